@@ -1,0 +1,35 @@
+// What every kernel uses: its place in the stream, fault reports, and two handles on the compiler's scheduling.
+#pragma once
+#include "params.h"
+
+// From compute capability 9.0 a kernel is launched before the one ahead of it has drained. It must call this before it
+// reads or writes memory.
+__device__ inline void wait_for_earlier_work() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+// Tells the host about a bad index that was skipped. Only the first is kept until the host has read it.
+__device__ inline void report_fault(uint64_t mailbox, uint32_t kind, uint64_t position, uint64_t value,
+                                    uint64_t limit) {
+  auto *box = reinterpret_cast<Mailbox *>(mailbox);
+  volatile uint32_t *state = &box->state;
+  if (*state != MAILBOX_EMPTY || atomicCAS(&box->state, MAILBOX_EMPTY, MAILBOX_BUSY) != MAILBOX_EMPTY) return;
+  box->kind = kind;
+  box->position = position;
+  box->value = value;
+  box->limit = limit;
+  __threadfence_system();
+  *state = MAILBOX_FULL;
+}
+
+// Keeps the loads before it together. Left alone, ptxas saves registers by waiting for each before it issues the next.
+// It has no hold on __ldg.
+__device__ inline void end_of_loads() { __syncwarp(__activemask()); }
+
+// Hides how a pointer was computed. Otherwise the compiler keeps a 64-bit offset in registers for each use.
+template <class T> __device__ T *opaque(T *pointer) {
+  asm("" : "+l"(pointer));
+  return pointer;
+}

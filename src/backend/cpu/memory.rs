@@ -1,0 +1,88 @@
+//! Host memory straight from the system, on huge pages where it grants them.
+
+use super::workers;
+use crate::error::{Result, ensure};
+use crate::pool::GRANULE;
+use std::ffi::c_void;
+use std::ptr::null_mut;
+
+const HUGE_PAGE: usize = 2 << 20;
+
+pub fn page_bytes() -> usize {
+    // SAFETY: sysconf has no preconditions.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
+}
+
+pub fn physical_bytes() -> usize {
+    // SAFETY: sysconf has no preconditions.
+    page_bytes() * unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) as usize }
+}
+
+pub fn map(bytes: usize) -> Result<usize> {
+    let (bytes, slack) = (bytes.next_multiple_of(page_bytes()), if bytes < HUGE_PAGE { 0 } else { HUGE_PAGE });
+    let (access, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+    // SAFETY: a new anonymous mapping aliases nothing.
+    let start = unsafe { libc::mmap(null_mut(), bytes + slack, access, flags, -1, 0) };
+    ensure!(start != libc::MAP_FAILED, OutOfMemory, "the system cannot map {bytes} bytes");
+    let base = (start as usize).next_multiple_of(slack.max(1));
+    unmap(start as usize, base - start as usize);
+    unmap(base + bytes, slack - (base - start as usize));
+    // SAFETY: advice on our own mapping; it does not change its contents.
+    unsafe { libc::madvise(base as *mut c_void, bytes, libc::MADV_HUGEPAGE) };
+    Ok(base)
+}
+
+/// As `map`, with every page present. The driver would fault them in on one thread when it pins them.
+pub fn map_resident(bytes: usize) -> Result<usize> {
+    let physical = physical_bytes();
+    ensure!(bytes < physical, OutOfMemory, "{bytes} bytes cannot be pinned on a host that has {physical}");
+    let (base, page) = (map(bytes)?, page_bytes());
+    workers::for_ranges(bytes.div_ceil(HUGE_PAGE), bytes / 4, |huge_pages| {
+        for offset in (huge_pages.start * HUGE_PAGE..bytes.min(huge_pages.end * HUGE_PAGE)).step_by(page) {
+            // SAFETY: inside the new mapping, which nobody else has yet.
+            unsafe { ((base + offset) as *mut u8).write_volatile(0) };
+        }
+    });
+    Ok(base)
+}
+
+pub fn unmap(base: usize, bytes: usize) {
+    if bytes > 0 {
+        // SAFETY: callers pass only ranges from `map` that are no longer in use.
+        unsafe { libc::munmap(base as *mut c_void, bytes) };
+    }
+}
+
+/// From the C heap, where memory checkers watch a block's bounds and lifetime.
+pub fn allocate_checked(bytes: usize) -> Result<usize> {
+    let mut base = null_mut();
+    // SAFETY: `base` is a valid place for the result.
+    let code = unsafe { libc::posix_memalign(&mut base, GRANULE, bytes) };
+    ensure!(code == 0, OutOfMemory, "the system cannot allocate {bytes} bytes");
+    Ok(base as usize)
+}
+
+pub fn free_checked(base: usize) {
+    // SAFETY: callers pass only blocks from `allocate_checked` that are no longer in use.
+    unsafe { libc::free(base as *mut c_void) };
+}
+
+/// Host memory that a description names, as a slice. It must be aligned for `T` and not written meanwhile.
+pub fn slice<'a, T>(address: usize, len: usize) -> &'a [T] {
+    // SAFETY: by the back ends' contract on descriptions, and the alignment checks in `plan`.
+    unsafe { std::slice::from_raw_parts(address as *const T, len) }
+}
+
+#[inline(always)]
+pub fn prefetch(address: usize) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address as *const i8)
+    };
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: a prefetch never faults.
+    unsafe {
+        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags))
+    };
+}

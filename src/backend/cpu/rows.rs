@@ -1,0 +1,225 @@
+//! Row copies on the host.
+
+use super::memory::{prefetch, slice};
+use super::workers;
+use crate::plan::fault::{Fault, Mailbox};
+use crate::plan::indices::Indices;
+use crate::plan::rows::{List, RowCopy, Side};
+use std::ops::Range;
+
+/// Rows whose addresses are worked out, and prefetched, while the batch before them moves.
+const BATCH: usize = 16;
+/// What finding a row through a list costs, in bytes of plain copying.
+const INDEXED_ROW_WORK: usize = 48;
+
+pub fn indices<'a>(list: &List, rows: usize) -> Indices<'a> {
+    match list.index_bytes {
+        4 => Indices::Narrow(slice(list.address, rows)),
+        _ => Indices::Wide(slice(list.address, rows)),
+    }
+}
+
+/// Copies `bytes`, which may overlap. A source of 0 reads as zeros.
+#[inline]
+pub fn move_bytes(target: usize, source: usize, bytes: usize) {
+    // SAFETY: both ranges come from a description.
+    unsafe {
+        match source {
+            0 => std::ptr::write_bytes(target as *mut u8, 0, bytes),
+            _ => std::ptr::copy(source as *const u8, target as *mut u8, bytes),
+        }
+    }
+}
+
+/// Copies a row of `N` to `2 * N` bytes as its first and last `N`, or of any size if `N` is 0.
+#[inline(always)]
+fn move_row<const N: usize>(target: usize, source: usize, bytes: usize) {
+    if N == 0 {
+        return move_bytes(target, source, bytes);
+    }
+    // SAFETY: both rows come from a description and hold at least N bytes; byte arrays need no alignment.
+    unsafe {
+        let (first, last) = (*(source as *const [u8; N]), *((source + bytes - N) as *const [u8; N]));
+        *(target as *mut [u8; N]) = first;
+        *((target + bytes - N) as *mut [u8; N]) = last;
+    }
+}
+
+/// How one side finds its rows.
+trait Finder: Copy {
+    const IS_RANDOM: bool;
+    fn position(&self, row: usize) -> Result<usize, Option<Fault>>;
+}
+
+#[derive(Clone, Copy)]
+struct InSequence;
+
+impl Finder for InSequence {
+    const IS_RANDOM: bool = false;
+
+    #[inline(always)]
+    fn position(&self, row: usize) -> Result<usize, Option<Fault>> {
+        Ok(row)
+    }
+}
+
+impl<T: Copy + Into<i64>> Finder for (&[T], &List) {
+    const IS_RANDOM: bool = true;
+
+    #[inline(always)]
+    fn position(&self, row: usize) -> Result<usize, Option<Fault>> {
+        self.1.position(row, self.0[row].into() as usize)
+    }
+}
+
+/// One thread's part of a copy: of `rows`, those whose target position has `position & mask == value`.
+struct Part<'a> {
+    copy: &'a RowCopy,
+    rows: Range<usize>,
+    mask: usize,
+    value: usize,
+    mailbox: &'a Mailbox,
+}
+
+macro_rules! with_finder {
+    ($side:expr, $rows:expr, |$finder:ident| $body:expr) => {
+        match $side.list.as_ref().map(|list| (indices(list, $rows), list)) {
+            None => (|$finder| $body)(InSequence),
+            Some((Indices::Narrow(indices), list)) => (|$finder| $body)((indices, list)),
+            Some((Indices::Wide(indices), list)) => (|$finder| $body)((indices, list)),
+        }
+    };
+}
+
+impl Part<'_> {
+    fn run(&self) {
+        let RowCopy { target, source, rows, .. } = self.copy;
+        with_finder!(target, *rows, |target| with_finder!(source, *rows, |source| self.by_size(target, source)));
+    }
+
+    fn by_size(&self, target: impl Finder, source: impl Finder) {
+        match self.copy.row_bytes {
+            1 => self.copy::<1>(target, source),
+            2..=3 => self.copy::<2>(target, source),
+            4..=8 => self.copy::<4>(target, source),
+            9..=16 => self.copy::<8>(target, source),
+            17..=32 => self.copy::<16>(target, source),
+            33..=64 => self.copy::<32>(target, source),
+            _ => self.copy::<0>(target, source),
+        }
+    }
+
+    #[inline(always)]
+    fn positions(&self, target: impl Finder, source: impl Finder, row: usize) -> Option<(usize, usize)> {
+        let positions = source.position(row).and_then(|from| Ok((target.position(row)?, from)));
+        if let Err(Some(fault)) = positions {
+            self.mailbox.post(Fault { position: fault.position + self.copy.first_row as u64, ..fault });
+        }
+        positions.ok()
+    }
+
+    fn copy<const N: usize>(&self, target_rows: impl Finder, source_rows: impl Finder) {
+        static ZEROS: [u8; 64] = [0; 64];
+        let RowCopy { target, mut source, row_bytes, .. } = *self.copy;
+        if source.is_zeros() && N > 0 {
+            source.base = ZEROS.as_ptr() as usize;
+        }
+        let addresses =
+            |(to, from): (usize, usize)| (target.base + to * target.pitch, source.base + from * source.pitch);
+        self.walk(target_rows, source_rows, addresses, |(to, from)| move_row::<N>(to, from, row_bytes));
+    }
+
+    #[inline(always)]
+    fn walk<T: Finder, S: Finder>(
+        &self,
+        target: T,
+        source: S,
+        addresses: impl Fn((usize, usize)) -> (usize, usize),
+        move_one: impl Fn((usize, usize)),
+    ) {
+        /// Smaller copies are likely in cache, where prefetching only costs.
+        const PREFETCH_FROM_BYTES: usize = 1 << 20;
+        if self.mask == 0 && (!(T::IS_RANDOM || S::IS_RANDOM) || self.copy.bytes() < PREFETCH_FROM_BYTES) {
+            return self
+                .rows
+                .clone()
+                .filter_map(|row| self.positions(target, source, row))
+                .map(addresses)
+                .for_each(move_one);
+        }
+        // A ring of rows that have been prefetched but not moved.
+        let (mut ring, mut found, mut moved) = ([(0, 0); 4 * BATCH], 0, 0);
+        let last_byte = self.copy.row_bytes.min(65) - 1;
+        for start in self.rows.clone().step_by(BATCH) {
+            let first = found;
+            for positions in
+                (start..self.rows.end.min(start + BATCH)).filter_map(|row| self.positions(target, source, row))
+            {
+                ring[found % (4 * BATCH)] = addresses(positions);
+                found += usize::from(positions.0 & self.mask == self.value);
+            }
+            for (to, from) in (first..found).map(|n| ring[n % (4 * BATCH)]) {
+                for address in [T::IS_RANDOM.then_some(to), S::IS_RANDOM.then_some(from)].into_iter().flatten() {
+                    prefetch(address);
+                    if last_byte >= 8 {
+                        prefetch(address + last_byte);
+                    }
+                }
+            }
+            while found - moved > 2 * BATCH {
+                move_one(ring[moved % (4 * BATCH)]);
+                moved += 1;
+            }
+        }
+        (moved..found).for_each(|n| move_one(ring[n % (4 * BATCH)]));
+    }
+}
+
+/// Copies part of the rows laid end to end. Where parts run at once, the copy must have no repeats.
+pub fn copy_byte_range(copy: &RowCopy, bytes: Range<usize>, mailbox: &Mailbox) {
+    let size = copy.row_bytes;
+    let whole = bytes.start.div_ceil(size)..bytes.end / size;
+    let piece = |bytes: Range<usize>| {
+        let (row, offset) = (bytes.start / size, bytes.start % size);
+        let shifted = |side: Side| Side { base: if side.is_zeros() { 0 } else { side.base + offset }, ..side };
+        if !bytes.is_empty() {
+            let copy = &RowCopy {
+                target: shifted(copy.target),
+                source: shifted(copy.source),
+                row_bytes: bytes.len(),
+                ..*copy
+            };
+            Part { copy, rows: row..row + 1, mask: 0, value: 0, mailbox }.run();
+        }
+    };
+    if whole.start > whole.end {
+        return piece(bytes);
+    }
+    piece(bytes.start..whole.start * size);
+    Part { copy, rows: whole.clone(), mask: 0, value: 0, mailbox }.run();
+    piece(whole.end * size..bytes.end);
+}
+
+/// The sides do not overlap.
+pub fn copy_rows(copy: &RowCopy, mailbox: &Mailbox) {
+    let work =
+        copy.bytes().saturating_add(copy.rows.saturating_mul(if copy.is_indexed() { INDEXED_ROW_WORK } else { 8 }));
+    let threads = workers::threads_for(work);
+    if threads == 1 && copy.is_linear() {
+        move_bytes(copy.target.base, copy.source.base, copy.row_bytes);
+    } else if threads == 1 {
+        Part { copy, rows: 0..copy.rows, mask: 0, value: 0, mailbox }.run();
+    } else if copy.repeats {
+        // Each thread reads every index and keeps the rows for its own pages of the target, in order.
+        let parts = threads.next_power_of_two();
+        let shift = (4096 / copy.target.pitch).max(1).ilog2();
+        workers::for_each(threads, parts, |part| {
+            Part { copy, rows: 0..copy.rows, mask: (parts - 1) << shift, value: part << shift, mailbox }.run();
+        });
+    } else {
+        let (bytes, line) = (copy.bytes(), 64);
+        workers::for_ranges(bytes.div_ceil(line), work, |lines| {
+            copy_byte_range(copy, lines.start * line..bytes.min(lines.end * line), mailbox);
+        });
+    }
+}

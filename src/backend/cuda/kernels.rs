@@ -1,0 +1,106 @@
+//! Loading and launching the embedded kernels.
+
+use super::Cuda;
+use super::driver::{cu, cu_get, raw_stream};
+use crate::error::{Result, ensure, error};
+use crate::types::Stream;
+use cudarc::driver::sys::{self, CUfunction_attribute::*};
+use parking_lot::Mutex;
+use std::ffi::CString;
+use std::ptr::null_mut;
+
+/// Zero in a build without kernels.
+pub const NVCC_MAJOR: i32 = match i32::from_str_radix(env!("UCL_NVCC_MAJOR"), 10) {
+    Ok(major) => major,
+    Err(_) => panic!("build.rs sets a number"),
+};
+pub const ARCHITECTURES: &str = env!("UCL_ARCHITECTURES");
+
+#[repr(align(16))]
+struct Aligned<T: ?Sized>(T);
+static FATBIN: &Aligned<[u8]> = &Aligned(*include_bytes!(concat!(env!("OUT_DIR"), "/kernels.fatbin")));
+
+/// The parts of a name in `kernels/entry_points.cu`.
+pub type Name = (&'static str, &'static str);
+
+#[derive(Clone, Copy)]
+pub struct Function {
+    handle: usize,
+    /// Whether it was compiled with `wait_for_earlier_work`, and so may start while the kernel before it drains.
+    waits_for_itself: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Grid {
+    pub blocks: usize,
+    pub threads: u32,
+    pub shared_bytes: usize,
+}
+
+/// One library serves every context, and outlives them.
+fn library() -> Result<sys::CUlibrary> {
+    static LIBRARY: Mutex<usize> = Mutex::new(0);
+    let mut library = LIBRARY.lock();
+    if *library == 0 {
+        let code = FATBIN.0.as_ptr().cast();
+        let loaded = cu_get!(|out| cuLibraryLoadData(out, code, null_mut(), null_mut(), 0, null_mut(), null_mut(), 0));
+        *library = loaded? as usize;
+    }
+    Ok(*library as sys::CUlibrary)
+}
+
+impl Cuda {
+    #[cold]
+    fn load(&self, name: Name) -> Result<Function> {
+        let text = CString::new(format!("{}_{}", name.0, name.1)).expect("kernel names hold no NUL");
+        let handle = library()
+            .and_then(|library| cu_get!(|kernel| cuLibraryGetKernel(kernel, library, text.as_ptr())))
+            .and_then(|kernel| cu_get!(|function| cuKernelGetFunction(function, kernel)))
+            .map_err(|cause| {
+                error!(
+                    Driver,
+                    "{}; the kernels were built for {ARCHITECTURES}, which CUDAARCHS can change",
+                    cause.message()
+                )
+            })?;
+        let attribute = |name| cu_get!(|value| cuFuncGetAttribute(value, name, handle));
+        let dynamic = self.limits.shared_bytes as i32 - attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?;
+        cu!(cuFuncSetAttribute(handle, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, dynamic))?;
+        // Graphs can record such a launch from driver 12.3.
+        let waits_for_itself = attribute(CU_FUNC_ATTRIBUTE_PTX_VERSION)? >= 90 && self.driver_version >= 12030;
+        let function = Function { handle: handle as usize, waits_for_itself };
+        self.functions.write().insert(name, function);
+        Ok(function)
+    }
+
+    /// `params` is the struct that the kernel takes.
+    pub(super) fn launch<P>(&self, name: Name, grid: Grid, params: &P, stream: Stream) -> Result {
+        let known = self.functions.read().get(&name).copied();
+        let function = known.map_or_else(|| self.load(name), Ok)?;
+        ensure!(
+            grid.blocks <= i32::MAX as usize,
+            Unsupported,
+            "the work needs {} blocks; the limit is 2^31",
+            grid.blocks
+        );
+        let mut early_start = sys::CUlaunchAttribute {
+            id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+            pad: Default::default(),
+            value: sys::CUlaunchAttributeValue { programmaticStreamSerializationAllowed: 1 },
+        };
+        let config = sys::CUlaunchConfig {
+            gridDimX: grid.blocks as u32,
+            gridDimY: 1,
+            gridDimZ: 1,
+            blockDimX: grid.threads,
+            blockDimY: 1,
+            blockDimZ: 1,
+            sharedMemBytes: grid.shared_bytes as u32,
+            hStream: raw_stream(stream),
+            attrs: &mut early_start,
+            numAttrs: function.waits_for_itself.into(),
+        };
+        let mut arguments = [std::ptr::from_ref(params).cast_mut().cast()];
+        cu!(cuLaunchKernelEx(&config, function.handle as sys::CUfunction, arguments.as_mut_ptr(), null_mut()))
+    }
+}

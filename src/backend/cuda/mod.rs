@@ -1,0 +1,263 @@
+//! The CUDA back end, on the driver API and in contexts that belong to the caller.
+
+mod driver;
+pub mod kernels;
+pub mod params;
+mod permute;
+pub mod platform;
+mod rows;
+mod textures;
+mod tuning;
+
+use super::cpu::memory;
+use super::{Backend, ContextRef, Entry, Platform, Texels};
+use crate::error::{Result, error};
+use crate::plan::fault::Mailbox;
+use crate::plan::image::{ImageShape, RectangleCopy};
+use crate::plan::permute::Permutation;
+use crate::plan::rows::{Claims, RowCopy};
+use crate::pool::Capture;
+use crate::types::{Memory, Order, Space, Stream};
+use cudarc::driver::sys::{self, CUdevice_attribute::*, CUpointer_attribute::CU_POINTER_ATTRIBUTE_BUFFER_ID, CUresult};
+use driver::{check, cu, cu_get, cu_raw, device_attribute, pointer_attributes, raw_stream};
+use parking_lot::RwLock;
+use rustc_hash::FxHashMap;
+use std::ffi::c_void;
+use std::ptr::null_mut;
+use std::sync::Arc;
+
+#[derive(Default)]
+pub struct Cuda {
+    handle: usize,
+    id: u64,
+    driver_version: i32,
+    limits: tuning::Limits,
+    /// A page of ours that is registered with the context. It outlives the context, so faults can be read at exit, and
+    /// its registration does not, so its buffer id tells whether the context lives.
+    mailbox: usize,
+    mailbox_id: u64,
+    mailbox_on_device: u64,
+    functions: RwLock<FxHashMap<kernels::Name, kernels::Function>>,
+}
+
+const PORTABLE_AND_MAPPED: u32 = sys::CU_MEMHOSTREGISTER_PORTABLE | sys::CU_MEMHOSTREGISTER_DEVICEMAP;
+
+/// Several times faster than `cuMemHostAlloc`, and the memory stays valid if the context dies.
+fn pin(bytes: usize) -> Result<usize> {
+    let base = memory::map_resident(bytes)?;
+    cu!(cuMemHostRegister_v2(base as *mut c_void, bytes, PORTABLE_AND_MAPPED)).map(|()| base).map_err(|cause| {
+        memory::unmap(base, bytes);
+        error!(OutOfMemory, "{bytes} bytes cannot be pinned: {}", cause.message())
+    })
+}
+
+fn exchange_capture_mode(mut mode: u32) -> u32 {
+    cu_raw!(cuThreadExchangeStreamCaptureMode(std::ptr::from_mut(&mut mode).cast()));
+    mode
+}
+
+impl Cuda {
+    fn open(context: ContextRef, platform: &platform::CudaPlatform) -> Result<(Self, usize)> {
+        let ContextRef { handle, id } = context;
+        let mut cuda = Self { handle, id, driver_version: platform.driver_version, ..Self::default() };
+        let entry = cuda.enter()?;
+        let device = cuda.set_up(platform);
+        cuda.leave(entry);
+        Ok((cuda, device?))
+    }
+
+    fn set_up(&mut self, platform: &dyn Platform) -> Result<usize> {
+        let device = cu_get!(|device| cuCtxGetDevice(device))?;
+        self.limits.processors = platform.devices()[device as usize].processors as usize;
+        self.limits.shared_bytes = device_attribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?;
+        self.mailbox = pin(memory::page_bytes())?;
+        [self.mailbox_id] = pointer_attributes(self.mailbox, [CU_POINTER_ATTRIBUTE_BUFFER_ID])?;
+        self.mailbox_on_device = self.device_address((self.mailbox, Space::Pinned))?;
+        Ok(device as usize)
+    }
+
+    /// Registered and write-combined memory may have another address in kernels.
+    fn device_address(&self, (address, space): (usize, Space)) -> Result<u64> {
+        match space {
+            Space::Pinned => cu_get!(|mapped| cuMemHostGetDevicePointer_v2(mapped, address as *mut c_void, 0)),
+            _ => Ok(address as u64),
+        }
+    }
+}
+
+impl Backend for Cuda {
+    fn is_alive(&self) -> bool {
+        let mut current = 0;
+        (cu_raw!(cuCtxGetId(null_mut(), &mut current)) == CUresult::CUDA_SUCCESS && current == self.id)
+            || pointer_attributes(self.mailbox, [CU_POINTER_ATTRIBUTE_BUFFER_ID])
+                .is_ok_and(|id| id == [self.mailbox_id])
+    }
+
+    fn is_discrete(&self) -> bool {
+        true
+    }
+
+    fn mailbox(&self) -> &Mailbox {
+        &memory::slice(self.mailbox, 1)[0]
+    }
+
+    fn enter(&self) -> Result<Entry> {
+        let pushed = cu_get!(|current| cuCtxGetCurrent(current))? as usize != self.handle;
+        if pushed {
+            cu!(cuCtxPushCurrent_v2(self.handle as sys::CUcontext))?;
+        }
+        // In the default mode, even polling an event ends a capture that is under way on any thread.
+        let relaxed = sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED as u32;
+        Ok(Entry { pushed, capture_mode: exchange_capture_mode(relaxed) })
+    }
+
+    fn leave(&self, entry: Entry) {
+        exchange_capture_mode(entry.capture_mode);
+        if entry.pushed {
+            cu_get!(|popped| cuCtxPopCurrent_v2(popped)).ok();
+        }
+    }
+
+    fn abandon(&self, memory: Memory, base: usize, bytes: usize) {
+        if memory == Memory::Pinned {
+            memory::unmap(base, bytes);
+        }
+    }
+
+    fn reserve(&self, memory: Memory, bytes: usize) -> Result<usize> {
+        let write_combined =
+            sys::CU_MEMHOSTALLOC_PORTABLE | sys::CU_MEMHOSTALLOC_DEVICEMAP | sys::CU_MEMHOSTALLOC_WRITECOMBINED;
+        match memory {
+            Memory::Device => cu_get!(|base| cuMemAlloc_v2(base, bytes)).map(|base| base as usize),
+            Memory::WriteCombined => {
+                cu_get!(|base| cuMemHostAlloc(base, bytes, write_combined)).map(|base| base as usize)
+            }
+            _ => pin(bytes),
+        }
+    }
+
+    fn release(&self, memory: Memory, base: usize, bytes: usize) {
+        // These fail only once the context is unusable. Pages that may still be registered stay mapped.
+        match memory {
+            Memory::Device => cu!(cuMemFree_v2(base as u64)),
+            Memory::WriteCombined => cu!(cuMemFreeHost(base as *mut c_void)),
+            _ => cu!(cuMemHostUnregister(base as *mut c_void)).map(|()| memory::unmap(base, bytes)),
+        }
+        .ok();
+    }
+
+    fn create_stream(&self, non_blocking: bool) -> Result<Stream> {
+        let flags = if non_blocking { sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32 } else { 0 };
+        cu_get!(|stream| cuStreamCreate(stream, flags)).map(|stream| Stream(stream as usize))
+    }
+
+    fn destroy_stream(&self, stream: Stream) -> Result {
+        cu!(cuStreamDestroy_v2(raw_stream(stream)))
+    }
+
+    fn synchronize(&self, stream: Option<Stream>) -> Result {
+        match stream {
+            Some(stream) => cu!(cuStreamSynchronize(raw_stream(stream))),
+            None => cu!(cuCtxSynchronize()),
+        }
+    }
+
+    fn capture(&self, stream: Stream) -> Result<Capture> {
+        extern "C" fn drop_token(token: *mut c_void) {
+            // SAFETY: the pointer is from `Arc::into_raw` below, and the driver calls this once.
+            drop(unsafe { Arc::from_raw(token.cast::<()>()) });
+        }
+        let (mut id, mut graph) = (0, null_mut());
+        cu_get!(|status| cuStreamGetCaptureInfo_v2(
+            raw_stream(stream),
+            status,
+            &mut id,
+            &mut graph,
+            null_mut(),
+            null_mut()
+        ))?;
+        let token = Arc::new(());
+        let capture = Capture { key: (id, stream.0), graph: Arc::downgrade(&token) };
+        let (token, unordered) =
+            (Arc::into_raw(token), sys::CUuserObject_flags::CU_USER_OBJECT_NO_DESTRUCTOR_SYNC as u32);
+        let object =
+            cu_get!(|object| cuUserObjectCreate(object, token as *mut c_void, Some(drop_token), 1, unordered))?;
+        let retained = cu!(cuGraphRetainUserObject(graph, object, 1, 0));
+        cu!(cuUserObjectRelease(object, 1))?;
+        retained.map(|()| capture)
+    }
+
+    fn create_event(&self, timed: bool) -> Result<usize> {
+        let flags = if timed { 0 } else { sys::CUevent_flags::CU_EVENT_DISABLE_TIMING as u32 };
+        cu_get!(|event| cuEventCreate(event, flags)).map(|event| event as usize)
+    }
+
+    fn destroy_event(&self, event: usize) -> Result {
+        cu!(cuEventDestroy_v2(event as sys::CUevent))
+    }
+
+    fn record(&self, event: usize, stream: Option<Stream>) -> Result {
+        let event = event as sys::CUevent;
+        match stream {
+            Some(stream) => cu!(cuEventRecord(event, raw_stream(stream))),
+            None if self.driver_version >= 12050 => cu!(cuCtxRecordEvent(self.handle as sys::CUcontext, event)),
+            // Whatever the event last recorded is over after this, so it reads as passed.
+            None => self.synchronize(None),
+        }
+    }
+
+    fn has_passed(&self, event: usize) -> Result<bool> {
+        match cu_raw!(cuEventQuery(event as sys::CUevent)) {
+            CUresult::CUDA_ERROR_NOT_READY => Ok(false),
+            result => check(result, "cuEventQuery").map(|()| true),
+        }
+    }
+
+    fn wait_for_event(&self, event: usize) -> Result {
+        cu!(cuEventSynchronize(event as sys::CUevent))
+    }
+
+    fn order_after(&self, stream: Stream, event: usize) -> Result {
+        cu!(cuStreamWaitEvent(raw_stream(stream), event as sys::CUevent, 0))
+    }
+
+    fn elapsed_ms(&self, start: usize, end: usize) -> Result<f32> {
+        cu_get!(|ms| cuEventElapsedTime(ms, start as sys::CUevent, end as sys::CUevent))
+    }
+
+    fn copy_linear(&self, copy: &RowCopy, order: Order) -> Result {
+        rows::copy_linear(copy, order)
+    }
+
+    fn copy_rows(&self, copy: &RowCopy, stream: Stream) -> Result {
+        self.run_rows(copy, stream)
+    }
+
+    fn copy_last_rows(&self, copy: &RowCopy, claims: Claims, scratch: usize, stream: Stream) -> Result {
+        self.run_last_rows(copy, claims, scratch, stream)
+    }
+
+    fn copy_rectangle(&self, copy: &RectangleCopy, stream: Stream) -> Result {
+        rows::copy_rectangle(copy, stream)
+    }
+
+    fn permute(&self, permutation: &Permutation, stream: Stream) -> Result {
+        self.run_permutation(permutation, stream)
+    }
+
+    fn create_image(&self, shape: &ImageShape) -> Result<usize> {
+        textures::create_image(shape)
+    }
+
+    fn destroy_image(&self, handle: usize) -> Result {
+        cu!(cuArrayDestroy(handle as sys::CUarray))
+    }
+
+    fn create_texture(&self, texels: Texels) -> Result<u64> {
+        textures::create_texture(texels)
+    }
+
+    fn destroy_texture(&self, texture: u64) -> Result {
+        cu!(cuTexObjectDestroy(texture))
+    }
+}

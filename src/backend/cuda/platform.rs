@@ -1,0 +1,159 @@
+//! Finding the driver, and asking it about contexts, streams and pointers.
+
+use super::driver::{check, cu, cu_get, cu_raw, device_attribute, pointer_attributes, raw_stream};
+use super::{Cuda, kernels};
+use crate::backend::{Backend, ContextRef, Foreign, Platform, StreamState};
+use crate::error::{Result, ensure};
+use crate::types::{DeviceInfo, Space, Stream};
+use cudarc::driver::sys::{self, CUdevice_attribute::*, CUpointer_attribute::*, CUresult};
+use parking_lot::Mutex;
+use std::ffi::CStr;
+use std::path::Path;
+
+pub enum Probe {
+    Ready(CudaPlatform),
+    /// There is no driver or no GPU, for this reason.
+    Absent(&'static str),
+}
+
+pub struct CudaPlatform {
+    pub driver_version: i32,
+    devices: Vec<DeviceInfo>,
+    /// The primary contexts that uclmem has retained; 0 for the others.
+    primaries: Mutex<Vec<usize>>,
+}
+
+fn context_ref(handle: sys::CUcontext) -> Result<ContextRef> {
+    Ok(ContextRef { handle: handle as usize, id: cu_get!(|id| cuCtxGetId(handle, id))? })
+}
+
+fn describe(ordinal: i32) -> Result<DeviceInfo> {
+    let device = cu_get!(|device| cuDeviceGet(device, ordinal))?;
+    let mut name = [0; 256];
+    cu!(cuDeviceGetName(name.as_mut_ptr(), name.len() as i32 - 1, device))?;
+    let attribute = |name| device_attribute(device, name).map(|value| value as u32);
+    Ok(DeviceInfo {
+        name,
+        memory_bytes: cu_get!(|bytes| cuDeviceTotalMem_v2(bytes, device))?,
+        processors: attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+        compute_capability: 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?
+            + attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
+    })
+}
+
+impl CudaPlatform {
+    /// Fails if there is a GPU that cannot be used.
+    pub fn start() -> Result<Probe> {
+        // SAFETY: loading the driver runs only its own initialisers. cudarc panics later if this is not checked.
+        if !unsafe { sys::is_culib_present() } {
+            return Ok(Probe::Absent("no CUDA driver (libcuda.so.1) was found"));
+        }
+        let started = cu_raw!(cuInit(0));
+        let has_gpu = || ["/dev/nvidiactl", "/dev/dxg"].iter().any(|node| Path::new(node).exists());
+        if started == CUresult::CUDA_ERROR_NO_DEVICE || (started != CUresult::CUDA_SUCCESS && !has_gpu()) {
+            return Ok(Probe::Absent("the CUDA driver sees no GPU"));
+        }
+        let or_cpu = "or set UCL_BACKEND=cpu";
+        let is_stub = started == CUresult::CUDA_ERROR_STUB_LIBRARY;
+        ensure!(
+            !is_stub,
+            NoBackend,
+            "libcuda.so is the toolkit's stub: take its stubs folder off LD_LIBRARY_PATH, {or_cpu}"
+        );
+        if let Err(cause) = check(started, "cuInit") {
+            ensure!(
+                false,
+                NoBackend,
+                "{}: check the driver with nvidia-smi and reload or reinstall it, {or_cpu}",
+                cause.message()
+            );
+        }
+
+        let driver_version = cu_get!(|version| cuDriverGetVersion(version))?;
+        let (major, minor, needed) = (driver_version / 1000, driver_version % 1000 / 10, kernels::NVCC_MAJOR.max(12));
+        ensure!(
+            major >= needed,
+            NoBackend,
+            "the driver is for CUDA {major}.{minor}: install one for {needed}.0 or later, {or_cpu}"
+        );
+        ensure!(
+            kernels::NVCC_MAJOR > 0,
+            NoBackend,
+            "uclmem was built without GPU kernels: rebuild it with nvcc on PATH, {or_cpu}"
+        );
+
+        let devices = (0..cu_get!(|count| cuDeviceGetCount(count))?).map(describe).collect::<Result<Vec<_>>>()?;
+        if devices.is_empty() {
+            return Ok(Probe::Absent("the CUDA driver sees no GPU"));
+        }
+        Ok(Probe::Ready(Self { driver_version, primaries: Mutex::new(vec![0; devices.len()]), devices }))
+    }
+}
+
+impl Platform for CudaPlatform {
+    fn name(&self) -> &'static CStr {
+        c"cuda"
+    }
+
+    fn devices(&self) -> &[DeviceInfo] {
+        &self.devices
+    }
+
+    fn current(&self) -> Option<ContextRef> {
+        context_ref(cu_get!(|handle| cuCtxGetCurrent(handle)).ok().filter(|handle| !handle.is_null())?).ok()
+    }
+
+    fn primary(&self, device: usize) -> Result<ContextRef> {
+        // A primary context keeps its handle through a reset, and has no id until it is retained again.
+        let retained = &mut self.primaries.lock()[device];
+        if *retained != 0
+            && let Ok(context) = context_ref(*retained as sys::CUcontext)
+        {
+            return Ok(context);
+        }
+        let device = cu_get!(|handle| cuDeviceGet(handle, device as i32))?;
+        let handle = cu_get!(|handle| cuDevicePrimaryCtxRetain(handle, device))?;
+        *retained = handle as usize;
+        context_ref(handle)
+    }
+
+    fn stream_context(&self, stream: Stream) -> Result<ContextRef> {
+        context_ref(cu_get!(|handle| cuStreamGetCtx(raw_stream(stream), handle))?)
+    }
+
+    fn stream_state(&self, stream: Stream) -> Result<StreamState> {
+        // Asking a capturing stream for its id ends the capture.
+        match cu_get!(|status| cuStreamIsCapturing(raw_stream(stream), status))? {
+            sys::CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE => {
+                cu_get!(|id| cuStreamGetId(raw_stream(stream), id)).map(StreamState::Running)
+            }
+            _ => Ok(StreamState::Capturing),
+        }
+    }
+
+    fn classify(&self, address: usize, bytes: usize) -> Result<Foreign> {
+        let names = [
+            CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+            CU_POINTER_ATTRIBUTE_IS_MANAGED,
+            CU_POINTER_ATTRIBUTE_CONTEXT,
+            CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+        ];
+        let [kind, managed, context, device] = pointer_attributes(address, names)?;
+        let host = |space| Ok(Foreign { space, context: None, device: 0 });
+        if kind == 0 {
+            return host(Space::Pageable);
+        }
+        if kind == sys::CUmemorytype::CU_MEMORYTYPE_HOST as u64 && managed == 0 {
+            let [last] =
+                pointer_attributes(address.saturating_add(bytes.max(1) - 1), [CU_POINTER_ATTRIBUTE_MEMORY_TYPE])?;
+            return host(if last == kind { Space::Pinned } else { Space::Pageable });
+        }
+        let context = (context != 0).then(|| context_ref(context as sys::CUcontext)).transpose()?;
+        Ok(Foreign { space: Space::Device, context, device: (device as usize).min(self.devices.len() - 1) })
+    }
+
+    fn open(&self, context: ContextRef) -> Result<(Box<dyn Backend>, usize)> {
+        let (backend, device) = Cuda::open(context, self)?;
+        Ok((Box::new(backend), device))
+    }
+}

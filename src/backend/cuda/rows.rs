@@ -1,0 +1,134 @@
+//! Row copies: by the copy engines, or by the kernels in `kernels/rows.cuh`.
+
+use super::driver::{cu, raw_stream};
+use super::kernels::Grid;
+use super::params::*;
+use super::{Cuda, tuning};
+use crate::backend::cpu::memory::slice;
+use crate::error::Result;
+use crate::plan::image::{Corner, RectangleCopy};
+use crate::plan::rows::{Claims, RowCopy, Side};
+use crate::types::{Order, Space, Stream};
+use cudarc::driver::sys::{self, CUmemorytype::*};
+use std::ptr::null_mut;
+
+fn grid(items: usize, per_thread: u32) -> Grid {
+    Grid { blocks: items.div_ceil((ROWS_THREADS * per_thread) as usize), threads: ROWS_THREADS, shared_bytes: 0 }
+}
+
+pub fn copy_linear(copy: &RowCopy, order: Order) -> Result {
+    let (target, source, bytes) = (copy.target.base as u64, copy.source.base as u64, copy.row_bytes);
+    let stream = raw_stream(order.stream());
+    if copy.source.is_zeros() {
+        return cu!(cuMemsetD8Async(target, 0, bytes, stream));
+    }
+    if order == Order::Blocking {
+        return cu!(cuMemcpy(target, source, bytes));
+    }
+    cu!(cuMemcpyAsync(target, source, bytes, stream))?;
+    // The driver only says that a copy into pageable memory might be synchronous.
+    if copy.target.space == Space::Pageable { cu!(cuStreamSynchronize(stream)) } else { Ok(()) }
+}
+
+pub fn copy_rectangle(copy: &RectangleCopy, stream: Stream) -> Result {
+    let fields = |corner| match corner {
+        Corner::Linear { address, pitch, space: Space::Device } => {
+            (CU_MEMORYTYPE_UNIFIED, address, null_mut(), pitch, 0, 0)
+        }
+        Corner::Linear { address, pitch, .. } => (CU_MEMORYTYPE_HOST, address, null_mut(), pitch, 0, 0),
+        Corner::Image { handle, x_bytes, y, .. } => (CU_MEMORYTYPE_ARRAY, 0, handle as sys::CUarray, 0, x_bytes, y),
+    };
+    let (to, from) = (fields(copy.target), fields(copy.source));
+    let description = sys::CUDA_MEMCPY2D {
+        dstMemoryType: to.0,
+        dstHost: to.1 as _,
+        dstDevice: to.1 as u64,
+        dstArray: to.2,
+        dstPitch: to.3,
+        dstXInBytes: to.4,
+        dstY: to.5,
+        srcMemoryType: from.0,
+        srcHost: from.1 as _,
+        srcDevice: from.1 as u64,
+        srcArray: from.2,
+        srcPitch: from.3,
+        srcXInBytes: from.4,
+        srcY: from.5,
+        WidthInBytes: copy.row_bytes,
+        Height: copy.rows,
+    };
+    cu!(cuMemcpy2DAsync_v2(&description, raw_stream(stream)))
+}
+
+impl Cuda {
+    fn side_params(&self, side: &Side) -> Result<SideParams> {
+        let base = self.device_address((side.base, side.space))?;
+        let strided = SideParams { base, pitch: side.pitch as u64, ..SideParams::default() };
+        let Some(list) = side.list else { return Ok(strided) };
+        Ok(SideParams {
+            list: self.device_address((list.address, list.space))?,
+            limit: list.limit as u64,
+            index_bytes: list.index_bytes as u16,
+            guard_only: list.guard_only.into(),
+            fault: list.fault,
+            ..strided
+        })
+    }
+
+    fn rows_params(&self, copy: &RowCopy) -> Result<RowsParams> {
+        let units = tuning::row_units(copy).units as u64;
+        Ok(RowsParams {
+            target: self.side_params(&copy.target)?,
+            source: self.side_params(&copy.source)?,
+            source_group: copy.source.list.map_or(0, |list| list.group as u64),
+            order: 0,
+            rows: copy.rows as u64,
+            first_row: copy.first_row as u64,
+            row_bytes: copy.row_bytes as u64,
+            units,
+            units_reciprocal: u64::MAX / units,
+            mailbox: self.mailbox_on_device,
+        })
+    }
+
+    fn launch_rows<P>(&self, family: &'static str, copy: &RowCopy, rows: usize, params: &P, stream: Stream) -> Result {
+        let units = tuning::row_units(copy);
+        self.launch((family, units.kernel), grid(rows * units.units, units.per_thread), params, stream)
+    }
+
+    pub(super) fn run_rows(&self, copy: &RowCopy, stream: Stream) -> Result {
+        let params = self.rows_params(copy)?;
+        let inline = [copy.target.list, copy.source.list].map(|list| list.filter(|list| list.space == Space::Pageable));
+        if inline == [None, None] {
+            let family = if copy.is_indexed() { "rows_indexed" } else { "rows_strided" };
+            return self.launch_rows(family, copy, copy.rows, &params, stream);
+        }
+        let mut params = InlineRowsParams { copy: params, lists: [0; INLINE_LIST_BYTES] };
+        let mut offset = 0;
+        for (list, side) in inline.iter().zip([&mut params.copy.target, &mut params.copy.source]) {
+            if let Some(list) = list {
+                let bytes = slice(list.address, copy.rows * list.index_bytes);
+                params.lists[offset..][..bytes.len()].copy_from_slice(bytes);
+                side.list = offset as u64;
+                offset += bytes.len();
+            }
+        }
+        self.launch_rows("rows_inline", copy, copy.rows, &params, stream)
+    }
+
+    pub(super) fn run_last_rows(&self, copy: &RowCopy, claims: Claims, scratch: usize, stream: Stream) -> Result {
+        let (table, winners) = (scratch as u64, (scratch + 4 * claims.slots) as u64);
+        let params = ClaimParams { copy: self.rows_params(copy)?, table, winners, hash_bits: claims.hash_bits };
+        cu!(cuMemsetD32Async(table, u32::MAX, claims.slots, raw_stream(stream)))?;
+        self.launch(("claims", "claim"), grid(copy.rows, 1), &params, stream)?;
+        let winning_rows = if claims.hash_bits == 0 {
+            // The table lists the rows by target, which also turns the scatter into a gather.
+            let target = SideParams { index_bytes: 0, ..params.copy.target };
+            RowsParams { target, order: table, rows: claims.slots as u64, ..params.copy }
+        } else {
+            self.launch(("claims", "winners"), grid(copy.rows, 1), &params, stream)?;
+            RowsParams { order: winners, ..params.copy }
+        };
+        self.launch_rows("rows_indexed", copy, winning_rows.rows as usize, &winning_rows, stream)
+    }
+}

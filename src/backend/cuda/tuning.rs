@@ -1,0 +1,165 @@
+//! Which kernel runs, and in what shape. Measured on an H200, with pvfmm's batches of 35 to 2040 elements a vector.
+
+use super::params::*;
+use crate::plan::permute::{Direction, Shape};
+use crate::plan::rows::RowCopy;
+
+#[derive(Clone, Copy, Default)]
+pub struct Limits {
+    pub processors: usize,
+    /// The most shared memory that one block can have.
+    pub shared_bytes: usize,
+}
+
+pub struct RowUnits {
+    pub kernel: &'static str,
+    pub units: usize,
+    pub per_thread: u32,
+}
+
+pub fn row_units(copy: &RowCopy) -> RowUnits {
+    let word = copy.word_bytes();
+    // For each word size, the row length from which realigning to 16 bytes pays for its edges.
+    let (kernel, shifted_from) = match word {
+        1 => ("1", crate::tune!("S1", 64)),
+        2 => ("2", crate::tune!("S2", 128)),
+        4 => ("4", crate::tune!("S4", 512)),
+        8 => ("8", crate::tune!("S8", 2048)),
+        _ => ("16", usize::MAX),
+    };
+    if copy.row_bytes >= shifted_from {
+        let units = SHIFTED_EDGE_UNITS as usize + copy.row_bytes / 16;
+        return RowUnits { kernel: "shifted", units, per_thread: SHIFTED_UNITS_PER_THREAD };
+    }
+    RowUnits { kernel, units: copy.row_bytes / word, per_thread: WORD_UNITS_PER_THREAD }
+}
+
+/// See `PermuteParams`.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct PermuteLaunch {
+    pub kernel: &'static str,
+    pub team_width: usize,
+    pub teams: usize,
+    pub slices: usize,
+    pub chunk: usize,
+    pub stagger: usize,
+    pub sum_slots: usize,
+    pub lookahead: usize,
+    pub shared_bytes: usize,
+}
+
+/// Shorter vectors would leave too many lanes of whole warps idle.
+const WIDE_FROM: usize = 128;
+/// Every permutation kernel but the narrow one has 64 registers.
+const RESIDENT_THREADS: usize = 1024;
+/// The grouped kernel's own arrays, rounded up.
+const GROUPED_STATIC_BYTES: usize = 14 << 10;
+
+impl PermuteLaunch {
+    pub fn threads(&self) -> usize {
+        (self.team_width * self.teams).next_multiple_of(32)
+    }
+
+    /// One team of whole warps, at most `max_width` wide, with `elements` a thread.
+    fn wide(kernel: &'static str, length: usize, elements: usize, max_width: usize) -> Self {
+        let slices = length.div_ceil(max_width * elements);
+        let team_width = length.div_ceil(slices * elements).next_multiple_of(32);
+        Self { kernel, team_width, teams: 1, slices: length.div_ceil(team_width * elements), ..Self::default() }
+    }
+
+    /// With three or four elements a thread, whichever leaves fewer idle, and that number.
+    fn tightest(kernels: [&'static str; 2], length: usize) -> (Self, usize) {
+        let options = [3, 4].map(|elements| (Self::wide(kernels[elements - 3], length, elements, 512), elements));
+        let waste = |(launch, elements): &(Self, usize)| (launch.slices, launch.team_width * elements);
+        if waste(&options[0]) <= waste(&options[1]) { options[0] } else { options[1] }
+    }
+
+    /// The largest chunk up to `max` that fills the device a whole number of times.
+    fn balanced(mut self, shape: &Shape, limits: &Limits, min: usize, max: usize) -> Self {
+        let resident = (limits.processors * (RESIDENT_THREADS / self.threads()) / self.slices).max(1);
+        let waves = shape.count.div_ceil(resident * max);
+        self.chunk = shape.count.div_ceil(resident * waves).max(min).min(max);
+        self
+    }
+}
+
+fn permute_in(shape: &Shape, limits: &Limits) -> PermuteLaunch {
+    if shape.length < WIDE_FROM {
+        let team_width = shape.length.div_ceil(3);
+        let teams = 256 / team_width;
+        let chunk = (crate::tune!("NC", 2) * teams).min(256);
+        return PermuteLaunch { kernel: "in_narrow", team_width, teams, slices: 1, chunk, ..PermuteLaunch::default() };
+    }
+    let (launch, _) = PermuteLaunch::tightest(["in_wide3", "in_wide4"], shape.length);
+    let launch = PermuteLaunch { teams: (crate::tune!("IT", 512) / launch.team_width).max(2), ..launch };
+    // Longer chunks share tables better, until their sources no longer fit in L1.
+    let max = ((crate::tune!("IB", 1536) << 10) / shape.vector_bytes()).clamp(8, crate::tune!("IM", 128));
+    launch.balanced(shape, limits, 2, max)
+}
+
+fn permute_out(shape: &Shape, limits: &Limits) -> PermuteLaunch {
+    let window = PERMUTE_WINDOW as usize;
+    if shape.length < WIDE_FROM {
+        let (team_width, teams) = (shape.length, 256 / shape.length);
+        let launch = PermuteLaunch { kernel: "out_direct", team_width, teams, slices: 1, ..PermuteLaunch::default() };
+        return launch.balanced(shape, limits, 2 * teams.min(32), launch.threads().min(window) * 3 / 4);
+    }
+    // Grouping costs a longer start and coarser shares, which only long work repays.
+    if shape.length >= 384 && shape.count * shape.length >= crate::tune!("GF", 200_000) * limits.processors {
+        let (launch, elements) = PermuteLaunch::tightest(["out_grouped3", "out_grouped4"], shape.length);
+        let slot_bytes = launch.team_width * elements * shape.real.bytes();
+        // The rest of the multiprocessor's memory is the L1 that the gather needs.
+        let budget = limits.shared_bytes * crate::tune!("GB", 60) / 100 / (RESIDENT_THREADS / launch.threads());
+        let most = (limits.shared_bytes - GROUPED_STATIC_BYTES) / slot_bytes;
+        let sum_slots = (budget / slot_bytes).clamp(2, crate::tune!("GS", 10)).min(most);
+        let lookahead = if shape.real.bytes() == 4 { 4 } else { 0 };
+        let launch = PermuteLaunch { sum_slots, lookahead, shared_bytes: sum_slots * slot_bytes, ..launch };
+        return launch.balanced(shape, limits, 8, (crate::tune!("GC", 24) * sum_slots).min(launch.threads()).min(192));
+    }
+    let launch = PermuteLaunch::wide("out_direct", shape.length, 1, crate::tune!("OW", 512));
+    let launch = launch.balanced(shape, limits, 4, launch.threads().min(window) * 5 / 8);
+    let room = launch.threads().min(window) - launch.chunk - 1;
+    let stagger = if launch.chunk < 16 { 0 } else { (launch.chunk - 1).min(room).min(crate::tune!("OS", 64)) };
+    PermuteLaunch { stagger, ..launch }
+}
+
+pub fn permute(shape: &Shape, limits: &Limits) -> PermuteLaunch {
+    match shape.direction {
+        Direction::In => permute_in(shape, limits),
+        Direction::Out => permute_out(shape, limits),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::types::Type;
+
+    #[test]
+    fn every_shape_keeps_to_what_the_kernels_assume() {
+        let cards = [(40, 64 << 10), (80, 96 << 10), (132, 227 << 10)];
+        for (processors, shared_bytes) in cards {
+            for length in (1..2200).chain([6145, 65537, 1 << 24]) {
+                for (count, real) in [(1, Type::F64), (1000, Type::F32), (90_000, Type::F64), (2_000_000, Type::F32)] {
+                    for direction in [Direction::In, Direction::Out] {
+                        let shape = Shape::new(direction, real, length, count).unwrap();
+                        let launch = permute(&shape, &Limits { processors, shared_bytes });
+                        let elements = match launch.kernel {
+                            "out_direct" => 1,
+                            "in_wide4" | "out_grouped4" => 4,
+                            _ => 3,
+                        };
+                        let slice = launch.team_width * elements;
+                        assert!((launch.slices - 1) * slice < length && length <= launch.slices * slice, "{launch:?}");
+                        let lead = usize::from(launch.kernel == "out_direct") + launch.stagger;
+                        assert!(launch.chunk + lead <= launch.threads().min(PERMUTE_WINDOW as usize), "{launch:?}");
+                        assert!(launch.stagger < launch.chunk && (launch.stagger == 0 || launch.teams == 1));
+                        assert!(launch.threads() <= if launch.kernel == "in_narrow" { 256 } else { 1024 });
+                        assert!(launch.shared_bytes + GROUPED_STATIC_BYTES <= shared_bytes);
+                        assert_eq!(launch.sum_slots > 0, launch.kernel.starts_with("out_grouped"));
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! Failures: a status for programs and a message for people.
+
+/// What a call returns. After a failure, `ucl_last_error` has the details.
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, num_enum::TryFromPrimitive)]
+pub enum Status {
+    /// Success.
+    Ok = 0,
+    /// A NULL, a bad enum value, an overflowing size, a bad pitch or a misaligned pointer.
+    InvalidArgument = 1,
+    /// The memory, or the pool's limit, has run out.
+    OutOfMemory = 2,
+    /// The pointer is not a live uclmem block of the kind that the call needs.
+    InvalidPointer = 3,
+    /// A range runs past the end of its allocation.
+    OutOfBounds = 4,
+    /// An index or record is out of range: in this call if it lives on the host, in an earlier one if on the device.
+    BadIndex = 5,
+    /// The handle was destroyed, is of another kind, or never existed.
+    InvalidHandle = 6,
+    /// There is no such device.
+    InvalidDevice = 7,
+    /// No back end could start, or a setting in the environment is wrong.
+    NoBackend = 8,
+    /// The CUDA driver reported an error.
+    Driver = 9,
+    /// The call cannot be part of a CUDA graph.
+    Capture = 10,
+    /// The hardware cannot do this.
+    Unsupported = 11,
+    /// The process was forked after it first used uclmem.
+    Forked = 12,
+    /// A bug in uclmem.
+    Internal = 13,
+}
+
+/// Boxed so that a `Result` fits in registers on the paths where nothing fails.
+#[derive(Clone, Debug)]
+pub struct Error(Box<(Status, String)>);
+
+pub type Result<T = ()> = std::result::Result<T, Error>;
+
+impl Error {
+    #[cold]
+    pub fn new(status: Status, message: std::fmt::Arguments) -> Self {
+        Self(Box::new((status, message.to_string())))
+    }
+
+    pub fn status(&self) -> Status {
+        self.0.0
+    }
+
+    pub fn message(&self) -> &str {
+        &self.0.1
+    }
+}
+
+impl From<std::collections::TryReserveError> for Error {
+    fn from(cause: std::collections::TryReserveError) -> Self {
+        error!(OutOfMemory, "no host memory for working space: {cause}")
+    }
+}
+
+macro_rules! error {
+    ($status:ident, $($message:tt)+) => {
+        $crate::error::Error::new($crate::error::Status::$status, format_args!($($message)+))
+    };
+}
+
+macro_rules! ensure {
+    ($condition:expr, $($error:tt)+) => {
+        if !$condition {
+            return Err($crate::error::error!($($error)+));
+        }
+    };
+}
+
+pub(crate) use {ensure, error};
+
+/// `vec![value; len]` for lengths that a caller controls, where running out of memory must not abort.
+pub fn try_vec<T: Clone>(value: T, len: usize) -> Result<Vec<T>> {
+    let mut vector = Vec::new();
+    vector.try_reserve_exact(len)?;
+    vector.resize(len, value);
+    Ok(vector)
+}

@@ -1,0 +1,191 @@
+//! Allocating, resizing and freeing.
+
+use super::errors::guard;
+use super::streams::StreamHandle;
+use super::{check_pointer, checked, input, output};
+use crate::error::{Result, Status, ensure, error};
+use crate::runtime::alloc::{self, Family, Keep};
+use crate::runtime::registry::Located;
+use crate::types::{Memory, Stream};
+use std::ffi::{c_int, c_void};
+use std::mem::MaybeUninit;
+
+/// The kinds of host memory.
+/// cbindgen:prefix-with-name=false
+#[repr(u32)]
+#[derive(Clone, Copy, num_enum::TryFromPrimitive)]
+pub enum HostKind {
+    /// Page-locked, for the fastest copies. Every context can use it.
+    UclHostPinned = 0,
+    /// Page-locked, quick for the host to write and slow for it to read.
+    UclHostWriteCombined = 1,
+    /// Ordinary memory. Allocating and freeing it makes no CUDA call.
+    UclHostPageable = 2,
+}
+
+/// What a resize does with a block's contents.
+/// cbindgen:prefix-with-name=false
+#[repr(u32)]
+#[derive(Clone, Copy, num_enum::TryFromPrimitive)]
+pub enum ResizeMode {
+    /// Waits for work in flight and keeps the bytes that fit. After a failure the old block is whole.
+    UclResizeKeep = 0,
+    /// Leaves the contents undefined. After a failure the pointer is the old block or NULL.
+    UclResizeDiscard = 1,
+}
+
+/// Where a pointer lies in uclmem's memory.
+#[repr(C)]
+pub struct PointerInfo {
+    /// The block's first byte.
+    pub block: *mut c_void,
+    /// The size that the block was given.
+    pub block_bytes: usize,
+    /// The driver's allocation that holds the block: what `cudaIpcGetMemHandle` exports.
+    pub base: *mut c_void,
+    /// The pointer's distance from `base`.
+    pub offset: usize,
+    /// The kind of memory.
+    pub memory: Memory,
+    /// The device whose pool holds the block; -1 for pageable memory.
+    pub device: c_int,
+}
+
+fn resize(family: Family, ptr: *mut *mut c_void, bytes: usize, mode: MaybeUninit<ResizeMode>, keep: Keep) -> Result {
+    let keep = match checked("mode", mode)? {
+        ResizeMode::UclResizeKeep => keep,
+        ResizeMode::UclResizeDiscard => Keep::Nothing,
+    };
+    let mut address = input("ptr", ptr)? as usize;
+    let result = alloc::resize(family, &mut address, bytes, keep);
+    output("ptr", ptr, || Ok(address as *mut c_void)).and(result)
+}
+
+/// Allocates host memory, aligned to 512 bytes, which the caller owns until `ucl_host_free`.
+#[unsafe(no_mangle)]
+#[must_use]
+pub unsafe extern "C" fn ucl_host_alloc(ptr: *mut *mut c_void, bytes: usize, kind: MaybeUninit<HostKind>) -> Status {
+    guard("ucl_host_alloc", || {
+        let memory = match checked("kind", kind)? {
+            HostKind::UclHostPinned => Memory::Pinned,
+            HostKind::UclHostWriteCombined => Memory::WriteCombined,
+            HostKind::UclHostPageable => Memory::Pageable,
+        };
+        output("ptr", ptr, || Ok(alloc::allocate(memory, bytes)? as *mut c_void))
+    })
+}
+
+/// Resizes a host block, in place where it can, and keeps its kind. `*ptr` must not be NULL.
+#[unsafe(no_mangle)]
+#[must_use]
+pub unsafe extern "C" fn ucl_host_resize(ptr: *mut *mut c_void, bytes: usize, mode: MaybeUninit<ResizeMode>) -> Status {
+    guard("ucl_host_resize", || resize(Family::Host, ptr, bytes, mode, Keep::Prefix))
+}
+
+/// Frees a host block. Work in flight on any stream may still use it. NULL does nothing.
+#[unsafe(no_mangle)]
+#[must_use]
+pub extern "C" fn ucl_host_free(ptr: *mut c_void) -> Status {
+    guard("ucl_host_free", || alloc::free(Family::Host, ptr as usize, None))
+}
+
+/// Allocates device memory, aligned to 512 bytes, which the caller owns until `ucl_device_free` or its twin.
+#[unsafe(no_mangle)]
+#[must_use]
+pub unsafe extern "C" fn ucl_device_alloc(ptr: *mut *mut c_void, bytes: usize) -> Status {
+    guard("ucl_device_alloc", || output("ptr", ptr, || Ok(alloc::allocate(Memory::Device, bytes)? as *mut c_void)))
+}
+
+/// As `ucl_device_alloc`, for work that is ordered after this point of `stream`.
+#[unsafe(no_mangle)]
+#[must_use]
+pub unsafe extern "C" fn ucl_device_alloc_async(ptr: *mut *mut c_void, bytes: usize, stream: StreamHandle) -> Status {
+    guard("ucl_device_alloc_async", || {
+        output("ptr", ptr, || Ok(alloc::allocate_on(Stream(stream as usize), bytes)? as *mut c_void))
+    })
+}
+
+/// Allocates `rows` rows that start `*pitch` bytes apart, a multiple of 512.
+#[unsafe(no_mangle)]
+#[must_use]
+pub unsafe extern "C" fn ucl_device_alloc_pitched(
+    ptr: *mut *mut c_void,
+    pitch: *mut usize,
+    row_bytes: usize,
+    rows: usize,
+) -> Status {
+    guard("ucl_device_alloc_pitched", || {
+        output("pitch", pitch, || {
+            let (pitch, bytes) = alloc::pitched_size(row_bytes, rows)?;
+            output("ptr", ptr, || Ok(alloc::allocate(Memory::Device, bytes)? as *mut c_void)).map(|()| pitch)
+        })
+    })
+}
+
+/// Resizes a device block, in place where it can. If `*ptr` is NULL, allocates.
+#[unsafe(no_mangle)]
+#[must_use]
+pub unsafe extern "C" fn ucl_device_resize(
+    ptr: *mut *mut c_void,
+    bytes: usize,
+    mode: MaybeUninit<ResizeMode>,
+) -> Status {
+    guard("ucl_device_resize", || resize(Family::Device, ptr, bytes, mode, Keep::Prefix))
+}
+
+/// Resizes a pitched block and updates `*pitch`. `UCL_RESIZE_KEEP` reads the old pitch from it, and keeps each byte
+/// that has the same row and column in both shapes.
+#[unsafe(no_mangle)]
+#[must_use]
+pub unsafe extern "C" fn ucl_device_resize_pitched(
+    ptr: *mut *mut c_void,
+    pitch: *mut usize,
+    row_bytes: usize,
+    rows: usize,
+    mode: MaybeUninit<ResizeMode>,
+) -> Status {
+    guard("ucl_device_resize_pitched", || {
+        check_pointer("pitch", pitch)?;
+        let (new_pitch, bytes) = alloc::pitched_size(row_bytes, rows)?;
+        let keeps = matches!(checked("mode", mode)?, ResizeMode::UclResizeKeep) && !input("ptr", ptr)?.is_null();
+        let old_pitch = if keeps { input("pitch", pitch)? } else { new_pitch };
+        ensure!(old_pitch > 0, InvalidArgument, "*pitch is 0; it must be the block's pitch");
+        resize(Family::Device, ptr, bytes, mode, Keep::Rows { old_pitch, new_pitch, row_bytes })?;
+        output("pitch", pitch, || Ok(new_pitch))
+    })
+}
+
+/// Frees a device block. Work in flight on any stream may still use it. NULL does nothing.
+#[unsafe(no_mangle)]
+#[must_use]
+pub extern "C" fn ucl_device_free(ptr: *mut c_void) -> Status {
+    guard("ucl_device_free", || alloc::free(Family::Device, ptr as usize, None))
+}
+
+/// Frees a device block once the work enqueued so far on `stream` has ended. Other streams must be done with it.
+#[unsafe(no_mangle)]
+#[must_use]
+pub extern "C" fn ucl_device_free_async(ptr: *mut c_void, stream: StreamHandle) -> Status {
+    guard("ucl_device_free_async", || alloc::free_on(Stream(stream as usize), ptr as usize))
+}
+
+/// Describes the live uclmem block that `ptr` points into.
+#[unsafe(no_mangle)]
+#[must_use]
+pub unsafe extern "C" fn ucl_pointer_get_info(ptr: *const c_void, info: *mut PointerInfo) -> Status {
+    guard("ucl_pointer_get_info", || {
+        output("info", info, || {
+            let own = Located::find("ptr", ptr as usize, 0)?.own;
+            let (slab, block) =
+                own.ok_or_else(|| error!(InvalidPointer, "ptr is {ptr:p}, which is not from uclmem"))?;
+            Ok(PointerInfo {
+                block: block.address as *mut c_void,
+                block_bytes: block.bytes,
+                base: slab.base as *mut c_void,
+                offset: ptr as usize - slab.base,
+                memory: slab.memory,
+                device: slab.context.device.map_or(-1, |device| device as c_int),
+            })
+        })
+    })
+}

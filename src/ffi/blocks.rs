@@ -1,0 +1,80 @@
+//! Indexed block copies.
+
+use super::errors::guard;
+use super::streams::{StreamHandle, on};
+use super::{checked, input};
+use crate::error::{Result, Status, ensure};
+use crate::runtime::blocks::{Indexing, Request, Site};
+use crate::types::{Order, Type};
+use std::ffi::c_void;
+use std::mem::MaybeUninit;
+
+/// A promise that no target index is repeated, which saves the search for the last one.
+pub const UCL_BLOCKS_DISTINCT: u32 = 1;
+
+/// A block copy: `dst[dst_indices[i]] = src[src_indices[i]]` for each `i` below `count`.
+/// A NULL list stands for 0, 1, 2 and so on. Each list may be on the host or on the device.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Blocks {
+    /// The size of a block; any.
+    pub block_bytes: usize,
+    /// The number of blocks to copy.
+    pub count: usize,
+    /// Where each block goes.
+    pub dst_indices: *const c_void,
+    /// The number of blocks in `dst`, which its indices must be below. Unused without `dst_indices`.
+    pub dst_blocks: usize,
+    /// Where each block comes from.
+    pub src_indices: *const c_void,
+    /// The number of blocks in `src`, which its indices must be below. Unused without `src_indices`.
+    pub src_blocks: usize,
+    /// `UCL_TYPE_I32` or `UCL_TYPE_I64`, for both lists.
+    pub index_type: MaybeUninit<Type>,
+    /// 0 or `UCL_BLOCKS_DISTINCT`.
+    pub flags: u32,
+}
+
+pub(super) fn request(blocks: *const Blocks) -> Result<Request> {
+    let Blocks { block_bytes, count, dst_indices, dst_blocks, src_indices, src_blocks, index_type, flags } =
+        input("blocks", blocks)?;
+    let has_list = !dst_indices.is_null() || !src_indices.is_null();
+    let index_type = if has_list { checked("index_type", index_type)? } else { Type::I64 };
+    ensure!(
+        matches!(index_type, Type::I32 | Type::I64),
+        InvalidArgument,
+        "index_type is {index_type:?}; expected I32 or I64"
+    );
+    ensure!(flags & !UCL_BLOCKS_DISTINCT == 0, InvalidArgument, "flags is {flags}; expected 0 or UCL_BLOCKS_DISTINCT");
+    let side = |name, list: *const c_void, blocks| match list.is_null() {
+        true => Indexing { list: None, blocks: None },
+        false => Indexing { list: Some((name, list as usize)), blocks: Some(blocks) },
+    };
+    let (target, source) = (side("dst_indices", dst_indices, dst_blocks), side("src_indices", src_indices, src_blocks));
+    Ok(Request { target, source, index_bytes: index_type.bytes(), block_bytes, count, distinct: flags != 0, grid: 0 })
+}
+
+fn copy_blocks(dst: *mut c_void, src: *const c_void, blocks: *const Blocks, order: Order) -> Result {
+    request(blocks)?.run(Site::Any, ("dst", dst as usize), ("src", src as usize), order)
+}
+
+/// Gathers, scatters or both, between any two kinds of memory. All reads come before any write, and among repeated
+/// targets the last wins. A bad index on the host fails the call. One on the device skips its block, and is reported
+/// by the next `ucl_stream_sync` or indexed call after the kernel ends.
+#[unsafe(no_mangle)]
+#[must_use]
+pub unsafe extern "C" fn ucl_copy_blocks(dst: *mut c_void, src: *const c_void, blocks: *const Blocks) -> Status {
+    guard("ucl_copy_blocks", || copy_blocks(dst, src, blocks, Order::Blocking))
+}
+
+/// `ucl_copy_blocks` on a stream. Host lists, pinned ones too, are read during the call.
+#[unsafe(no_mangle)]
+#[must_use]
+pub unsafe extern "C" fn ucl_copy_blocks_async(
+    dst: *mut c_void,
+    src: *const c_void,
+    blocks: *const Blocks,
+    stream: StreamHandle,
+) -> Status {
+    guard("ucl_copy_blocks_async", || copy_blocks(dst, src, blocks, on(stream)))
+}

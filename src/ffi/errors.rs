@@ -1,0 +1,97 @@
+//! Errors, and the guard that every entry point runs in.
+
+use crate::error::{Error, Result, Status, error};
+use crate::runtime::process;
+use std::cell::Cell;
+use std::ffi::{CStr, c_char, c_void};
+use std::io::Write;
+use std::mem::MaybeUninit;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Mutex;
+
+const MESSAGE_BYTES: usize = 512;
+
+thread_local! {
+    /// Has no destructor, so it still works in the program's static destructors.
+    static LAST_ERROR: Cell<[u8; MESSAGE_BYTES]> = const { Cell::new([0; MESSAGE_BYTES]) };
+}
+
+/// Called when a function that returns `void` fails. If it returns, so does that function, having done nothing.
+/// It must not throw or jump out.
+pub type ErrorHandler = Option<unsafe extern "C" fn(status: Status, message: *const c_char, user_data: *mut c_void)>;
+
+static HANDLER: Mutex<(ErrorHandler, usize)> = Mutex::new((None, 0));
+
+#[cold]
+fn record(call: &str, error: &Error) -> Status {
+    let message = format!("{call}: {}", error.message());
+    let end = (0..MESSAGE_BYTES).rev().find(|&end| message.is_char_boundary(end)).unwrap_or(0);
+    let mut text = [0; MESSAGE_BYTES];
+    text[..end].copy_from_slice(&message.as_bytes()[..end]);
+    LAST_ERROR.set(text);
+    error.status()
+}
+
+#[inline]
+pub(super) fn guard(call: &str, work: impl FnOnce() -> Result) -> Status {
+    let result =
+        catch_unwind(AssertUnwindSafe(|| process::begin_call().and_then(|()| work()))).unwrap_or_else(|panic| {
+            let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+            Err(error!(Internal, "internal error: {}", text.unwrap_or("a panic")))
+        });
+    result.map_or_else(|error| record(call, &error), |()| Status::Ok)
+}
+
+/// For functions that return `void`.
+pub(super) fn guard_void(call: &str, work: impl FnOnce() -> Result) {
+    let status = guard(call, work);
+    if status == Status::Ok {
+        return;
+    }
+    let (handler, user_data) = *HANDLER.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+    let message = LAST_ERROR.get();
+    match handler {
+        // SAFETY: the program registered this function for these arguments, and the message ends in NUL.
+        Some(handler) => unsafe { handler(status, message.as_ptr().cast(), user_data as *mut c_void) },
+        None => {
+            let message = CStr::from_bytes_until_nul(&message).unwrap_or_default();
+            writeln!(std::io::stderr(), "uclmem: {}", message.to_string_lossy()).ok();
+            std::process::abort()
+        }
+    }
+}
+
+/// This thread's last failure: the call, the argument, the value and the limit. Empty if there has been none.
+/// The text is uclmem's, and changes at this thread's next failure.
+#[unsafe(no_mangle)]
+pub extern "C" fn ucl_last_error() -> *const c_char {
+    LAST_ERROR.with(|text| text.as_ptr().cast_const().cast())
+}
+
+/// A short, static description of a status.
+#[unsafe(no_mangle)]
+pub extern "C" fn ucl_status_string(status: MaybeUninit<Status>) -> *const c_char {
+    let text = super::checked("status", status).map_or(c"unknown status", |status| match status {
+        Status::Ok => c"ok",
+        Status::InvalidArgument => c"invalid argument",
+        Status::OutOfMemory => c"out of memory",
+        Status::InvalidPointer => c"invalid pointer",
+        Status::OutOfBounds => c"out of bounds",
+        Status::BadIndex => c"bad index",
+        Status::InvalidHandle => c"invalid handle",
+        Status::InvalidDevice => c"invalid device",
+        Status::NoBackend => c"no back end",
+        Status::Driver => c"driver error",
+        Status::Capture => c"not allowed during capture",
+        Status::Unsupported => c"unsupported",
+        Status::Forked => c"forked process",
+        Status::Internal => c"internal error",
+    });
+    text.as_ptr()
+}
+
+/// Sets the handler for all threads. NULL restores the default, which prints the message and aborts.
+#[unsafe(no_mangle)]
+pub extern "C" fn ucl_set_error_handler(handler: ErrorHandler, user_data: *mut c_void) {
+    *HANDLER.lock().unwrap_or_else(|poisoned| poisoned.into_inner()) = (handler, user_data as usize);
+}

@@ -1,0 +1,60 @@
+//! Checks an operation's arguments and reduces it to a plain description, once for both back ends.
+#![forbid(unsafe_code)]
+
+pub mod block_plan;
+pub mod fault;
+pub mod image;
+pub mod indices;
+pub mod permute;
+pub mod permute_plan;
+pub mod rows;
+
+use crate::error::{Result, ensure, error};
+use crate::types::{MAX_BYTES, Space};
+
+/// A pointer argument, with what is known about the memory behind it.
+#[derive(Clone, Copy, Debug)]
+pub struct Operand {
+    /// The argument's name, for messages.
+    pub name: &'static str,
+    pub address: usize,
+    pub space: Space,
+    /// Bytes from `address` to the end of its block, if that block is uclmem's.
+    pub room: Option<usize>,
+}
+
+impl Operand {
+    pub fn new(name: &'static str, address: usize, space: Space) -> Self {
+        Self { name, address, space, room: None }
+    }
+
+    #[inline]
+    pub fn require(&self, bytes: usize) -> Result {
+        let (name, address, room) = (self.name, self.address, self.room.unwrap_or(MAX_BYTES));
+        ensure!(bytes <= MAX_BYTES, InvalidArgument, "{name} needs {bytes} bytes; the limit is {MAX_BYTES}");
+        ensure!(
+            bytes <= room,
+            OutOfBounds,
+            "{name} needs {bytes} bytes at {address:#x}, but its block has {room} left"
+        );
+        Ok(())
+    }
+
+    pub fn require_alignment(&self, bytes: usize) -> Result {
+        let (name, address) = (self.name, self.address);
+        ensure!(address % bytes == 0, InvalidArgument, "{name} is {address:#x}, which is not aligned to {bytes} bytes");
+        Ok(())
+    }
+}
+
+/// `count * size`, where `what` names the product.
+#[inline]
+pub fn product(what: &str, count: usize, size: usize) -> Result<usize> {
+    let bytes = count.checked_mul(size).filter(|&bytes| bytes <= MAX_BYTES);
+    bytes.ok_or_else(|| error!(InvalidArgument, "{what} is {count} x {size} bytes; the limit is {MAX_BYTES}"))
+}
+
+/// Converts one of NiuTensor's `int` sizes.
+pub fn non_negative(name: &str, value: i32) -> Result<usize> {
+    usize::try_from(value).map_err(|_| error!(InvalidArgument, "{name} is {value}; it must not be negative"))
+}

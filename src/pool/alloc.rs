@@ -1,0 +1,175 @@
+//! Allocation: reuse what is safe, else grow, else wait and make room.
+
+use super::heap::{GRANULE, MAX_SHARED_SLAB, NodeId, State, granules};
+use super::lanes::{CLEAN, LaneId, MAX_CACHED, PENDING};
+use super::lists::round_to_class;
+use super::{Fence, Growth, Inner, Point, Pool, Source, free};
+use crate::error::{Result, Status, ensure};
+use parking_lot::MutexGuard;
+
+const MIN_STEP: usize = 2 << 20;
+
+impl<F: Fence> Pool<F> {
+    /// `bytes` is at most `MAX_BYTES`.
+    #[inline]
+    pub fn allocate(&self, source: &impl Source<Fence = F>, bytes: usize, point: Point) -> Result<usize> {
+        let exact = granules(bytes);
+        let mut guard = self.0.lock();
+        let inner = &mut *guard;
+        let mut size = exact;
+        // Whole classes make a stream's freed blocks fit its next requests.
+        if let Point::On(queued) = point
+            && exact <= MAX_CACHED
+            && inner.growth != Growth::Exact
+        {
+            size = round_to_class(exact);
+            if let Some(lane) = inner.lanes.of_stream(queued.id)
+                && let Some(id) = inner.lanes.take_cached(&mut inner.heap, lane, size)
+            {
+                return Ok(inner.hand_out(id, bytes));
+            }
+        }
+        allocate_uncached(guard, source, bytes, size, point)
+    }
+}
+
+#[inline(never)]
+fn allocate_uncached<F: Fence>(
+    mut inner: MutexGuard<Inner<F>>,
+    source: &impl Source<Fence = F>,
+    bytes: usize,
+    size: usize,
+    point: Point,
+) -> Result<usize> {
+    let capture = point.capture();
+    let id = match inner.reuse(source, bytes, size, point) {
+        Some(id) => id,
+        None => match grow(&mut inner, source, bytes, size) {
+            Err(error) if error.status() == Status::OutOfMemory && bytes <= inner.stats.limit => {
+                // Waiting would end the caller's capture.
+                if capture.is_none() && inner.lanes.waiting > 0 {
+                    free::settle(&mut inner, source)?;
+                }
+                let Inner { heap, lanes, .. } = &mut *inner;
+                lanes.harvest_all(heap, None);
+                match lanes.take(heap, CLEAN, granules(bytes)) {
+                    Some(id) => id,
+                    None => {
+                        free::release_unused(&mut inner, source, 0);
+                        grow(&mut inner, source, bytes, granules(bytes))?
+                    }
+                }
+            }
+            grown => grown?,
+        },
+    };
+    let address = inner.hand_out(id, bytes);
+    if let Some(capture) = capture {
+        inner.heap[id].state = State::InGraph;
+        inner.graphs.hold(id, capture, true);
+    }
+    Ok(address)
+}
+
+/// Reserves a slab and cuts a block of `size` from it. Near the limit, or the end of memory, it takes only `bytes`.
+fn grow<F: Fence>(
+    inner: &mut MutexGuard<Inner<F>>,
+    source: &impl Source<Fence = F>,
+    bytes: usize,
+    size: usize,
+) -> Result<NodeId> {
+    let (reserved, limit) = (inner.stats.reserved_bytes + inner.incoming, inner.stats.limit);
+    let room = limit.saturating_sub(reserved);
+    let least = if inner.growth == Growth::Exact { bytes.max(1) } else { granules(bytes) };
+    ensure!(least <= room, OutOfMemory, "{bytes} bytes would take the pool, at {reserved}, over its limit of {limit}");
+    let wanted = inner.slab_bytes(size).map_or(least, |wanted| wanted.min(room / GRANULE * GRANULE));
+
+    inner.incoming += wanted;
+    let reserve = |bytes| source.reserve(bytes).map(|base| (base, bytes));
+    let slab = MutexGuard::unlocked(inner, || match reserve(wanted) {
+        Err(error) if error.status() == Status::OutOfMemory && least < wanted => reserve(least),
+        reserved => reserved,
+    });
+    inner.incoming -= wanted;
+
+    let (base, slab_bytes) = slab?;
+    let Inner { heap, lanes, stats, .. } = &mut **inner;
+    stats.driver_allocations += 1;
+    stats.reserved_bytes += slab_bytes;
+    stats.peak_reserved_bytes = stats.peak_reserved_bytes.max(stats.reserved_bytes);
+    let id = heap.add_slab(base, slab_bytes);
+    if let Some(rest) = heap.split(id, size.min(heap[id].size)) {
+        lanes.merge_into(heap, CLEAN, rest);
+    }
+    Ok(id)
+}
+
+impl<F: Fence> Inner<F> {
+    #[inline]
+    fn hand_out(&mut self, id: NodeId, bytes: usize) -> usize {
+        self.heap.mark_used(id);
+        self.stats.allocated(bytes);
+        let node = &mut self.heap[id];
+        (node.state, node.requested) = (State::Live, bytes);
+        node.address
+    }
+
+    /// Steps grow with the pool, and hold a whole number of blocks of the size that asked for them.
+    fn slab_bytes(&self, size: usize) -> Option<usize> {
+        let Growth::Pages(page) = self.growth else { return None };
+        let step = (self.stats.reserved_bytes / 8).min(self.stats.idle_cap / 4).clamp(MIN_STEP, MAX_SHARED_SLAB);
+        Some((step / size * size).max(size).next_multiple_of(page))
+    }
+
+    /// Finds a block without waiting, by the cheapest means first.
+    fn reuse(&mut self, source: &impl Source<Fence = F>, bytes: usize, size: usize, point: Point) -> Option<NodeId> {
+        if self.growth == Growth::Exact {
+            return None;
+        }
+        let mut own = None;
+        match point {
+            Point::On(queued) => own = self.lanes.of_stream(queued.id),
+            Point::In(capture) => {
+                if let Some(id) = self.graphs.reuse(capture, |id| (size..=2 * size).contains(&self.heap[id].size)) {
+                    self.heap.mark_unused(id);
+                    return Some(id);
+                }
+            }
+            _ => {}
+        }
+        // A block that a plain allocation made is cached in the class below its own request's.
+        let cached = own.and_then(|lane| self.lanes.take_cached(&mut self.heap, lane, granules(bytes)));
+        if let Some(id) = cached.or_else(|| self.take(own, size)) {
+            return Some(id);
+        }
+
+        self.unpark();
+        if matches!(point, Point::Plain)
+            && self.lanes.waiting > 0
+            && let Ok(fence) = source.fence(None)
+        {
+            self.lanes.add_fence(PENDING, fence);
+        }
+        self.lanes.harvest(&mut self.heap, PENDING);
+        if let Some(id) = self.take(None, size) {
+            return Some(id);
+        }
+
+        // Streams keep their caches while those are small beside both the live memory and the idle cap.
+        let allowance = (self.heap.used / 2).min(self.stats.idle_cap / 2);
+        if matches!(point, Point::On(_)) && size <= MAX_CACHED && self.lanes.waiting < allowance {
+            return None;
+        }
+        if let Some(lane) = own {
+            self.lanes.merge_cache(&mut self.heap, lane);
+        }
+        self.take(own, size).or_else(|| {
+            self.lanes.harvest_all(&mut self.heap, own);
+            self.take(None, size)
+        })
+    }
+
+    fn take(&mut self, own: Option<LaneId>, size: usize) -> Option<NodeId> {
+        own.into_iter().chain([CLEAN]).find_map(|lane| self.lanes.take(&mut self.heap, lane, size))
+    }
+}

@@ -1,0 +1,184 @@
+//! Sub-allocation and the reuse rules, over abstract fences.
+//!
+//! A block is never handed out or released while work enqueued before its free may still use it. The lock is not held
+//! while the pool waits, reserves or releases, so one thread's wait never stalls another's allocation.
+#![forbid(unsafe_code)]
+
+mod alloc;
+mod free;
+mod graphs;
+mod heap;
+mod lanes;
+mod lists;
+mod starts;
+mod stats;
+#[cfg(test)]
+mod tests;
+
+pub use graphs::Capture;
+pub use heap::GRANULE;
+pub use stats::PoolStats;
+
+use crate::error::Result;
+use crate::types::Stream;
+use graphs::Graphs;
+use heap::{Heap, NodeId, State, granules};
+use lanes::{CLEAN, Lanes};
+use parking_lot::Mutex;
+
+pub trait Fence {
+    fn has_passed(&self) -> bool;
+}
+
+/// Where a pool gets its memory and its fences.
+pub trait Source {
+    type Fence: Fence;
+
+    /// Aligned to at least `GRANULE`.
+    fn reserve(&self, bytes: usize) -> Result<usize>;
+    fn release(&self, base: usize, bytes: usize);
+    /// Covers the work enqueued so far on one stream, or on all of them.
+    fn fence(&self, stream: Option<Stream>) -> Result<Self::Fence>;
+    fn wait_for_all(&self) -> Result;
+}
+
+/// A stream, with an id that no other stream ever has.
+#[derive(Clone, Copy)]
+pub struct Queued {
+    pub id: u64,
+    pub stream: Stream,
+}
+
+/// Where in the order of work a block is allocated or freed.
+#[derive(Clone, Copy)]
+pub enum Point<'a> {
+    /// For every stream and for the host.
+    Plain,
+    /// On one stream. Nothing that would break a capture on another is done, unless memory has run out.
+    On(Queued),
+    /// As `On`, for memory that the host writes first: allocated free of all work, and fenced as soon as it is freed.
+    Staging(Queued),
+    In(&'a Capture),
+    /// As `Staging`, in a capture.
+    StagingIn(&'a Capture),
+}
+
+impl<'a> Point<'a> {
+    fn capture(self) -> Option<&'a Capture> {
+        match self {
+            Self::In(capture) | Self::StagingIn(capture) => Some(capture),
+            _ => None,
+        }
+    }
+}
+
+/// A live block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Block {
+    pub address: usize,
+    pub bytes: usize,
+}
+
+/// The sizes in which a pool reserves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Growth {
+    /// Multiples of this many bytes.
+    Pages(usize),
+    /// Pooling is off: each block is a slab of its exact size, released when it is freed.
+    Exact,
+}
+
+struct Inner<F> {
+    heap: Heap,
+    lanes: Lanes<F>,
+    graphs: Graphs,
+    stats: PoolStats,
+    growth: Growth,
+    /// Bytes that other threads are reserving now. They count against the limit.
+    incoming: usize,
+}
+
+pub struct Pool<F>(Mutex<Inner<F>>);
+
+impl<F: Fence> Inner<F> {
+    #[inline]
+    fn live_block(&self, address: usize) -> Option<NodeId> {
+        self.heap.starting_at(address).filter(|&id| self.heap[id].is_live())
+    }
+
+    #[inline]
+    fn idle(&self) -> usize {
+        self.stats.reserved_bytes.saturating_sub(self.heap.used)
+    }
+}
+
+impl<F: Fence> Pool<F> {
+    pub fn new(growth: Growth, idle_cap: usize, limit: usize) -> Self {
+        let stats = PoolStats { idle_cap, limit, ..PoolStats::default() };
+        let (heap, lanes, graphs) = (Heap::default(), Lanes::new(), Graphs::default());
+        Self(Mutex::new(Inner { heap, lanes, graphs, stats, growth, incoming: 0 }))
+    }
+
+    pub fn stats(&self) -> PoolStats {
+        self.0.lock().stats
+    }
+
+    pub fn set_idle_cap(&self, bytes: usize) {
+        self.0.lock().stats.idle_cap = bytes;
+    }
+
+    pub fn set_limit(&self, bytes: usize) {
+        self.0.lock().stats.limit = bytes;
+    }
+
+    /// The live block that `address`, in the slab at `slab_base`, lies in or just past the end of.
+    pub fn block_at(&self, slab_base: usize, address: usize) -> Option<Block> {
+        let inner = self.0.lock();
+        let node = inner.heap[inner.heap.containing(slab_base, address)?];
+        (node.is_live() && address - node.address <= node.requested)
+            .then_some(Block { address: node.address, bytes: node.requested })
+    }
+
+    pub fn live_blocks(&self) -> Vec<Block> {
+        let inner = self.0.lock();
+        let live = inner.heap.nodes.iter().map(|(_, node)| node).filter(|node| node.is_live());
+        live.map(|node| Block { address: node.address, bytes: node.requested }).collect()
+    }
+
+    /// Keeps a live block's memory out of the pool, even once it is freed, while the capture's graph exists.
+    pub fn hold(&self, address: usize, capture: &Capture) {
+        let mut inner = self.0.lock();
+        if let Some(id) = inner.live_block(address) {
+            inner.heap[id].state = State::InGraph;
+            inner.graphs.hold(id, capture, false);
+        }
+    }
+
+    /// Changes a block's size without moving it, if it can. No work may be using the block.
+    pub fn resize_in_place(&self, address: usize, bytes: usize) -> bool {
+        let inner = &mut *self.0.lock();
+        let Some(id) = inner.live_block(address) else { return false };
+        let (node, size) = (inner.heap[id], granules(bytes));
+        if node.state == State::InGraph || inner.growth == Growth::Exact {
+            return false;
+        }
+        if size > node.size {
+            inner.lanes.harvest_all(&mut inner.heap, None);
+            let above = inner.heap[id].above;
+            let room = inner.heap.nodes.get(above as usize).filter(|above| above.state == State::Free(CLEAN));
+            if room.is_none_or(|room| node.size + room.size < size) {
+                return false;
+            }
+            inner.lanes.take_from(&mut inner.heap, CLEAN, above, size - node.size);
+            inner.heap.absorb_above(id);
+        } else if let Some(rest) = inner.heap.split(id, size) {
+            inner.lanes.merge_into(&mut inner.heap, CLEAN, rest);
+        } else if node.size - size > size / 4 {
+            return false;
+        }
+        inner.heap.used = inner.heap.used - node.size + inner.heap[id].size;
+        inner.heap[id].requested = bytes;
+        inner.stats.resized(node.requested, bytes);
+        true
+    }
+}

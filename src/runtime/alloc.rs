@@ -1,0 +1,231 @@
+//! Allocating, resizing and freeing users' blocks.
+
+use super::context::Context;
+use super::process::platform;
+use super::queue::Queue;
+use super::registry::{self, Located, Slab};
+use super::{routes, select};
+use crate::backend::StreamState;
+use crate::error::{Error, Result, Status, ensure, error};
+use crate::plan::product;
+use crate::plan::rows::{RowCopy, Side};
+use crate::pool::{Block, Fence, GRANULE, Point, Queued};
+use crate::settings::settings;
+use crate::types::{MAX_BYTES, Memory, Order, Stream};
+use std::cell::Cell;
+
+/// Which calls may free or resize a block.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Family {
+    Device,
+    Host,
+}
+
+impl Family {
+    fn has(self, memory: Memory) -> bool {
+        (memory == Memory::Device) == (self == Self::Device)
+    }
+}
+
+#[inline]
+fn check_size(bytes: usize) -> Result {
+    ensure!(bytes <= MAX_BYTES, OutOfMemory, "bytes is {bytes}; the limit is {MAX_BYTES}");
+    Ok(())
+}
+
+pub fn allocate_in(context: &'static Context, memory: Memory, bytes: usize) -> Result<usize> {
+    check_size(bytes)?;
+    context.pool(memory).allocate(&context.slabs(memory), bytes, Point::Plain)
+}
+
+pub fn allocate(memory: Memory, bytes: usize) -> Result<usize> {
+    let context = if memory == Memory::Pageable { settings().map(|_| Context::host())? } else { select::ambient()? };
+    allocate_in(context, memory, bytes)
+}
+
+/// The pitch and the size of a pitched block.
+pub fn pitched_size(row_bytes: usize, rows: usize) -> Result<(usize, usize)> {
+    let pitch = product("a row", 1, row_bytes)?.max(1).next_multiple_of(GRANULE);
+    Ok((pitch, product("the pitched block", rows, pitch)?))
+}
+
+/// The context of a stream that is running, at the cost of two driver look-ups. A stream's id fixes its context.
+#[inline]
+fn running_stream(stream: Stream) -> Option<(&'static Context, Queued)> {
+    thread_local!(static SEEN: [Cell<Option<(u64, &'static Context)>>; 8] = const { [const { Cell::new(None) }; 8] });
+    if stream.is_implicit() && select::has_selection() {
+        return None;
+    }
+    let StreamState::Running(id) = platform().ok()?.stream_state(stream).ok()? else { return None };
+    let context = SEEN.with(|seen| {
+        let slot = &seen[id as usize % seen.len()];
+        if slot.get().is_none_or(|(known, _)| known != id) {
+            slot.set(Some((id, select::of_stream(stream).ok()?)));
+        }
+        slot.get().map(|(_, context)| context)
+    })?;
+    Some((context, Queued { id, stream }))
+}
+
+#[inline]
+pub fn allocate_on(stream: Stream, bytes: usize) -> Result<usize> {
+    check_size(bytes)?;
+    let take = |context: &'static Context, point| {
+        context.pool(Memory::Device).allocate(&context.slabs(Memory::Device), bytes, point)
+    };
+    match running_stream(stream) {
+        Some((context, queued)) => take(context, Point::On(queued)),
+        None => {
+            let queue = Queue::open(select::of_stream(stream)?, Order::On(stream))?;
+            take(queue.context, queue.point())
+        }
+    }
+}
+
+#[inline]
+pub fn free_on(stream: Stream, address: usize) -> Result {
+    match running_stream(stream) {
+        Some((context, queued))
+            if context.pool(Memory::Device).free(&context.slabs(Memory::Device), address, Point::On(queued)) =>
+        {
+            Ok(())
+        }
+        _ => free(Family::Device, address, Some(stream)),
+    }
+}
+
+/// Frees on `stream`, or with respect to every stream.
+pub fn free(family: Family, address: usize, stream: Option<Stream>) -> Result {
+    if address == 0 {
+        return Ok(());
+    }
+    let freed = match registry::slab_at(address).filter(|slab| family.has(slab.memory)) {
+        Some(slab) => free_in(slab, address, stream)?,
+        None => false,
+    };
+    // What died with its context is a no-op to free, once.
+    let free_dead = |context: &'static Context| {
+        let mut kinds = Memory::ALL.into_iter().filter(|&memory| family.has(memory));
+        context.is_buried()
+            && kinds.any(|memory| context.pool(memory).free(&context.slabs(memory), address, Point::Plain))
+    };
+    if freed || Context::all().into_iter().any(free_dead) { Ok(()) } else { Err(not_a_block(family, address)) }
+}
+
+fn free_in(Slab { context, memory, .. }: Slab, address: usize, stream: Option<Stream>) -> Result<bool> {
+    let put = |point: Point| context.pool(memory).free(&context.slabs(memory), address, point);
+    if let Some(stream) = stream {
+        let queue = Queue::open(select::of_stream(stream)?, Order::On(stream))?;
+        if queue.context == context || queue.is_captured() {
+            return Ok(put(queue.point()));
+        }
+        // Another context's stream: the owner's default stream takes over the ordering.
+        let mut freed = false;
+        queue.visit(context, |visited| {
+            freed = put(visited.point());
+            Ok(())
+        })?;
+        return Ok(freed);
+    }
+    wait_for_other_contexts(context)?;
+    Ok(put(Point::Plain))
+}
+
+/// As `cuMemFreeHost` does, since the owner's fences do not cover them.
+fn wait_for_other_contexts(owner: &'static Context) -> Result {
+    if owner.is_discrete {
+        if let Some(current) = platform()?.current().filter(|current| current.id != owner.id) {
+            Context::of(current).and_then(Context::wait_for_all).ok();
+        }
+        owner.wait_for_guests();
+    }
+    Ok(())
+}
+
+#[cold]
+fn not_a_block(family: Family, address: usize) -> Error {
+    let block = registry::slab_at(address)
+        .map(|slab| (slab.memory, slab.context.pool(slab.memory).block_at(slab.base, address)));
+    let what = match block {
+        Some((memory, Some(_))) if !family.has(memory) => format!("{} memory", memory.name()),
+        Some((_, Some(Block { address: start, .. }))) => {
+            format!("{} bytes into the block at {start:#x}", address - start)
+        }
+        Some((_, None)) => "already freed".into(),
+        None => "already freed, or not from uclmem".into(),
+    };
+    error!(InvalidPointer, "ptr is {address:#x}, which is {what}")
+}
+
+fn whole_block(family: Family, address: usize) -> Result<(Slab, Block)> {
+    let slab = registry::slab_at(address).filter(|slab| family.has(slab.memory));
+    let block = slab.and_then(|slab| slab.context.pool(slab.memory).block_at(slab.base, address));
+    slab.zip(block).filter(|(_, block)| block.address == address).ok_or_else(|| not_a_block(family, address))
+}
+
+/// What a resize keeps.
+#[derive(Clone, Copy)]
+pub enum Keep {
+    Nothing,
+    Prefix,
+    /// The start of each row, from one pitch to another.
+    Rows {
+        old_pitch: usize,
+        new_pitch: usize,
+        row_bytes: usize,
+    },
+}
+
+/// `address` holds a live block or null whenever this returns.
+pub fn resize(family: Family, address: &mut usize, bytes: usize, keep: Keep) -> Result {
+    check_size(bytes)?;
+    if *address == 0 {
+        ensure!(family == Family::Device, InvalidArgument, "*ptr is NULL, which has no kind of host memory to keep");
+        *address = allocate(Memory::Device, bytes)?;
+        return Ok(());
+    }
+    let (Slab { context, memory, .. }, old) = whole_block(family, *address)?;
+    wait_for_other_contexts(context)?;
+    // The caller may write to the result at once, so it can only be the old block if no work still uses that.
+    let may_stay = match keep {
+        Keep::Nothing => context.fence(None)?.has_passed(),
+        Keep::Prefix => context.wait_for_all().map(|()| true)?,
+        Keep::Rows { old_pitch, new_pitch, .. } => context.wait_for_all().map(|()| old_pitch == new_pitch)?,
+    };
+    if may_stay && !context.is_buried() && context.pool(memory).resize_in_place(old.address, bytes) {
+        return Ok(());
+    }
+
+    let home = if context.is_buried() { select::ambient()? } else { context };
+    let new = match allocate_in(home, memory, bytes) {
+        Err(error) if error.status() == Status::OutOfMemory && matches!(keep, Keep::Nothing) => {
+            free(family, std::mem::take(address), None)?;
+            *address = allocate_in(home, memory, bytes)?;
+            return Ok(());
+        }
+        new => new?,
+    };
+    if let Err(error) = carry_over(home, Block { address: new, bytes }, old, keep) {
+        return free(family, new, None).and(Err(error));
+    }
+    free(family, std::mem::replace(address, new), None)
+}
+
+fn carry_over(context: &'static Context, new: Block, old: Block, keep: Keep) -> Result {
+    let (new_pitch, old_pitch, row_bytes, rows) = match keep {
+        Keep::Nothing => return Ok(()),
+        Keep::Prefix => (new.bytes, old.bytes, new.bytes.min(old.bytes), 1),
+        Keep::Rows { old_pitch, new_pitch, row_bytes } => {
+            (new_pitch, old_pitch, row_bytes.min(old_pitch), (new.bytes / new_pitch).min(old.bytes / old_pitch))
+        }
+    };
+    if row_bytes == 0 || rows == 0 {
+        return Ok(());
+    }
+    let side = |block: Block, pitch| {
+        Located::find("ptr", block.address, 0).map(|found| Side::new(block.address, pitch, found.operand.space))
+    };
+    let queue = Queue::open(context, Order::Blocking)?;
+    routes::execute(&queue, RowCopy::new(side(new, new_pitch)?, side(old, old_pitch)?, row_bytes, rows), false)?;
+    queue.wait()
+}

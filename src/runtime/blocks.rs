@@ -1,0 +1,176 @@
+//! Indexed block copies: the `ucl_*` form and NiuTensor's family are one request.
+
+use super::context::Context;
+use super::queue::Queue;
+use super::registry::Located;
+use super::{copy, lists, select};
+use crate::backend::cpu::{rows::indices, workers};
+use crate::error::Result;
+use crate::plan::fault::{FAULT_NONE, FAULT_SOURCE_INDEX, FAULT_TARGET_INDEX};
+use crate::plan::indices::Summary;
+use crate::plan::rows::{List, RowCopy, Side, intersect};
+use crate::plan::{Operand, product};
+use crate::types::{MAX_BYTES, Order, Space};
+use parking_lot::Mutex;
+use std::ops::Range;
+
+/// One side's indices.
+#[derive(Clone, Copy)]
+pub struct Indexing {
+    /// The list's name and address. Without one, blocks are taken in sequence.
+    pub list: Option<(&'static str, usize)>,
+    /// The number of blocks in the side's array, if the caller has said.
+    pub blocks: Option<usize>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Request {
+    pub target: Indexing,
+    pub source: Indexing,
+    pub index_bytes: usize,
+    pub block_bytes: usize,
+    pub count: usize,
+    pub distinct: bool,
+    /// If not zero, source indices count within grids of this many blocks, and those out of range skip their block.
+    pub grid: usize,
+}
+
+/// Where a call says that its memory is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Site {
+    /// It follows from the pointers.
+    Any,
+    Host,
+    Device(usize),
+}
+
+impl Site {
+    fn locate(self, (name, address): (&'static str, usize), bytes: usize) -> Result<Located> {
+        if self == Self::Host { Located::find_on_host(name, address) } else { Located::find(name, address, bytes) }
+    }
+}
+
+struct Checked {
+    side: Side,
+    list: Option<Located>,
+    /// The bytes that the side may touch, unless only the device knows.
+    span: Option<Range<usize>>,
+    is_ascending: bool,
+}
+
+fn summarize(list: &List, count: usize) -> Summary {
+    let total = Mutex::new(indices(list, count).summary(0..1));
+    workers::for_ranges(count, count * list.index_bytes, |rows| {
+        let part = indices(list, count).summary(rows);
+        let mut total = total.lock();
+        *total = total.merge(part);
+    });
+    total.into_inner()
+}
+
+impl Request {
+    pub fn is_empty(&self) -> bool {
+        self.count == 0 || self.block_bytes == 0
+    }
+
+    /// Host lists are read here, so that a bad index fails the call before anything moves.
+    fn check_side(&self, site: Site, array: &Operand, indexing: Indexing, fault: u32) -> Result<Checked> {
+        let size = self.block_bytes;
+        let side = Side::new(array.address, size, array.space);
+        let span = |blocks: Range<usize>| Some(array.address + blocks.start * size..array.address + blocks.end * size);
+        array.require(product(array.name, indexing.blocks.unwrap_or(0), size)?)?;
+        let Some(list) = indexing.list else {
+            array.require(self.count * size)?;
+            return Ok(Checked { side, list: None, span: span(0..self.count), is_ascending: true });
+        };
+
+        let located = site.locate(list, 0)?;
+        located.operand.require(product(list.0, self.count, self.index_bytes)?)?;
+        located.operand.require_alignment(self.index_bytes)?;
+        // A pinned list is read now, like any other on the host.
+        let space = if located.operand.space == Space::Device { Space::Device } else { Space::Pageable };
+        let limit = indexing.blocks.unwrap_or(array.room.unwrap_or(MAX_BYTES) / size);
+        let mut list = List { in_range: false, ..List::new(list.1, space, self.index_bytes, limit, fault) };
+        let (mut blocks, mut is_ascending) = (indexing.blocks.map(|blocks| 0..blocks), false);
+        if self.grid > 0 {
+            list = List { limit: self.grid, group: self.grid, fault: FAULT_NONE, ..list };
+        } else if space == Space::Pageable {
+            let Summary { min, max, ascending } = summarize(&list, self.count);
+            if min < 0 || max as usize >= limit {
+                indices(&list, self.count).first_fault(&list, self.count).map_or(Ok(()), Err)?;
+            }
+            (list.limit, list.in_range, is_ascending) = (max as usize + 1, true, ascending);
+            blocks = Some(min as usize..list.limit);
+        }
+        Ok(Checked {
+            side: Side { list: Some(list), ..side },
+            list: Some(located),
+            span: blocks.and_then(span),
+            is_ascending,
+        })
+    }
+
+    /// The copy, its lists, and whether its sides may overlap.
+    pub(super) fn check(
+        &self,
+        site: Site,
+        target: &Operand,
+        source: &Operand,
+    ) -> Result<(RowCopy, [Option<Located>; 2], bool)> {
+        product("the copy", self.count, self.block_bytes)?;
+        let source = self.check_side(site, source, self.source, FAULT_SOURCE_INDEX)?;
+        let target = self.check_side(site, target, self.target, FAULT_TARGET_INDEX)?;
+        // Device indices without extents come with the precondition of distinct targets.
+        let repeats = !self.distinct && !target.is_ascending && target.span.is_some() && self.count > 1;
+        let copy = RowCopy { repeats, ..RowCopy::new(target.side, source.side, self.block_bytes, self.count) };
+        let overlap = target.span.zip(source.span).is_some_and(|(target, source)| intersect(&target, &source));
+        Ok((copy, [target.list, source.list], overlap))
+    }
+
+    pub fn run(
+        &self,
+        site: Site,
+        target: (&'static str, usize),
+        source: (&'static str, usize),
+        order: Order,
+    ) -> Result {
+        if self.is_empty() {
+            return Ok(());
+        }
+        let reach = |side: Indexing| {
+            side.blocks.unwrap_or(if side.list.is_none() { self.count } else { 0 }).saturating_mul(self.block_bytes)
+        };
+        let (to, from) = (site.locate(target, reach(self.target))?, site.locate(source, reach(self.source))?);
+        let (mut copy, lists, overlap) = self.check(site, &to.operand, &from.operand)?;
+        let work = |queue: &Queue| {
+            queue.report_earlier_fault()?;
+            // Lists that belong to another context come by way of the host.
+            let mut fetched = Vec::new();
+            for (side, located) in [&mut copy.target, &mut copy.source].into_iter().zip(&lists) {
+                let other = located.and_then(|located| located.home).filter(|&home| home != queue.context);
+                if let Some((list, other)) = side.list.as_mut().zip(other) {
+                    queue.visit(other, |visited| {
+                        fetched.push(lists::download(
+                            visited,
+                            (list.address, list.space),
+                            self.count * self.index_bytes,
+                        )?);
+                        (list.address, list.space) = (fetched[fetched.len() - 1].as_ptr() as usize, Space::Pageable);
+                        Ok(())
+                    })?;
+                }
+            }
+            copy::between(queue, &from, copy, overlap)
+        };
+        match site {
+            Site::Any => Queue::run(order, &[&to, &from], work),
+            Site::Host => Queue::run_for(Some(Context::host()), order, &[], work),
+            Site::Device(device) => Queue::run_for(Some(select::on_device(device)?), order, &[&to, &from], work),
+        }
+    }
+}
+
+/// NiuTensor's `devID`.
+pub fn site_of(device: i32) -> Result<Site> {
+    if device < 0 { Ok(Site::Host) } else { select::checked_device(device).map(Site::Device) }
+}

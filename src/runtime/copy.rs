@@ -1,0 +1,67 @@
+//! 1D and 2D copies and zeroing, and copies whose two sides belong to different contexts.
+
+use super::lists::HostLists;
+use super::queue::Queue;
+use super::registry::Located;
+use super::routes;
+use crate::error::{Result, try_vec};
+use crate::plan::rows::{RowCopy, Side};
+use crate::types::{Order, Space, Stream};
+
+/// A pointer argument and its pitch, with their names.
+#[derive(Clone, Copy)]
+pub struct Pitched {
+    pub names: (&'static str, &'static str),
+    pub address: usize,
+    pub pitch: usize,
+}
+
+impl Pitched {
+    #[inline]
+    pub(super) fn locate(self, row_bytes: usize, rows: usize) -> Result<(Located, Side)> {
+        let reach = (rows - 1).saturating_mul(self.pitch).saturating_add(row_bytes);
+        let located = Located::find(self.names.0, self.address, reach)?;
+        Ok((located, Side::strided(&located.operand, self.names.1, self.pitch, row_bytes, rows)?))
+    }
+}
+
+pub fn copy(target: Pitched, source: Pitched, row_bytes: usize, rows: usize, order: Order) -> Result {
+    if row_bytes == 0 || rows == 0 {
+        return Ok(());
+    }
+    let ((to, target), (from, source)) = (target.locate(row_bytes, rows)?, source.locate(row_bytes, rows)?);
+    let copy = RowCopy::new(target, source, row_bytes, rows);
+    Queue::run(order, &[&to, &from], |queue| between(queue, &from, copy, copy.strided_overlap()))
+}
+
+pub fn zero(target: Pitched, row_bytes: usize, rows: usize, order: Order) -> Result {
+    if row_bytes == 0 || rows == 0 {
+        return Ok(());
+    }
+    let (to, target) = target.locate(row_bytes, rows)?;
+    Queue::run(order, &[&to], |queue| routes::execute(queue, RowCopy::new(target, Side::ZEROS, row_bytes, rows), false))
+}
+
+/// Executes a copy whose source may be out of reach of the queue's kernels.
+#[inline]
+pub(super) fn between(queue: &Queue, source: &Located, copy: RowCopy, overlap: bool) -> Result {
+    let Some(other) = source.home.filter(|&home| home != queue.context) else {
+        return routes::execute(queue, copy, overlap);
+    };
+    if let Some(rectangle) = copy.as_rectangle() {
+        // The driver copies between contexts. The visits order it after and before the source's own default stream.
+        queue.visit(other, |_| Ok(()))?;
+        match copy.is_linear() {
+            true => queue.backend().copy_linear(&copy, Order::On(queue.stream()))?,
+            false => queue.backend().copy_rectangle(&rectangle, queue.stream())?,
+        }
+        queue.context.fence(Some(queue.stream()))?.precede(other, Stream::DEFAULT)
+    } else {
+        let lists = HostLists::resolve(queue, &copy)?;
+        let Some(copy) = lists.apply(copy) else { return Ok(()) };
+        let mut staging = try_vec(0u8, copy.bytes())?;
+        let [gather, scatter] = copy.through(staging.as_mut_ptr() as usize, Space::Pageable);
+        queue.visit(other, |visited| routes::execute(visited, gather, false))?;
+        routes::execute(queue, scatter, false)
+    }
+}

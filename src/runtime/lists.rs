@@ -1,0 +1,107 @@
+//! Brings index lists to where a copy's route can read them.
+
+use super::queue::{Queue, Scratch};
+use super::routes;
+use crate::backend::INLINE_LIST_BYTES;
+use crate::backend::cpu::rows::{indices, move_bytes};
+use crate::error::{Result, try_vec};
+use crate::plan::fault::{FAULT_SOURCE_INDEX, FAULT_TARGET_INDEX};
+use crate::plan::indices::Moves;
+use crate::plan::rows::{Claims, List, RowCopy, Side};
+use crate::types::Space;
+
+pub fn any_on_device(copy: &RowCopy) -> bool {
+    [copy.target.list, copy.source.list].iter().flatten().any(|list| list.space == Space::Device)
+}
+
+/// A host copy of `bytes` at `place`, as of this point in the queue. Its words are aligned for any index or record.
+pub fn download(queue: &Queue, place: (usize, Space), bytes: usize) -> Result<Vec<u64>> {
+    let mut words = try_vec(0, bytes.div_ceil(8))?;
+    routes::execute(queue, RowCopy::linear((words.as_mut_ptr() as usize, Space::Pageable), place, bytes), false)?;
+    Ok(words)
+}
+
+/// The rows of a copy that take effect, on the host.
+pub struct HostLists(Moves);
+
+impl HostLists {
+    pub fn moves(queue: &Queue, copy: &RowCopy) -> Result<Moves> {
+        let fetch = |list: Option<List>| {
+            let on_device = list.filter(|list| list.space == Space::Device);
+            on_device.map(|list| download(queue, (list.address, list.space), copy.rows * list.index_bytes)).transpose()
+        };
+        let (targets, sources) = (fetch(copy.target.list)?, fetch(copy.source.list)?);
+        let read = |list: Option<List>, fetched: &Option<Vec<u64>>| {
+            let address = fetched.as_ref().map(|words| words.as_ptr() as usize);
+            list.map(|list| indices(&List { address: address.unwrap_or(list.address), ..list }, copy.rows))
+        };
+        Moves::of(copy, read(copy.target.list, &targets), read(copy.source.list, &sources))
+    }
+
+    /// A bad index is reported as if a kernel had met it.
+    pub fn resolve(queue: &Queue, copy: &RowCopy) -> Result<Self> {
+        let moves = Self::moves(queue, copy)?;
+        moves.fault.inspect(|&fault| queue.backend().mailbox().post(fault));
+        Ok(Self(moves))
+    }
+
+    /// The same copy with these lists, which it must not outlive. None if no row is left.
+    pub fn apply(&self, copy: RowCopy) -> Option<RowCopy> {
+        let rows = self.0.targets.len();
+        let listed = |side: Side, positions: &[i64], fault| {
+            let limit = positions.iter().max().map_or(0, |&max| max as usize + 1);
+            let list = List::new(positions.as_ptr() as usize, Space::Pageable, 8, limit, fault);
+            Side { list: (side.list.is_some() || rows < copy.rows).then_some(list), ..side }
+        };
+        let target = listed(copy.target, &self.0.targets, FAULT_TARGET_INDEX);
+        (rows > 0).then(|| {
+            RowCopy::new(target, listed(copy.source, &self.0.sources, FAULT_SOURCE_INDEX), copy.row_bytes, rows)
+        })
+    }
+}
+
+/// Takes a snapshot of the copy's host lists where kernels can read it, unless they can travel with the launch.
+pub fn stage<'a>(queue: &'a Queue, copy: &mut RowCopy) -> Result<Vec<Scratch<'a>>> {
+    // Measured on an H200: the host finds repeats in this many rows sooner than the device's two extra launches.
+    const HOST_CHECK_ROWS: usize = 4096;
+    // A kernel may read an index once for each warp of its row, so only small copies read lists across the link.
+    const IN_PLACE_COPY_BYTES: usize = 1 << 20;
+    const SNAPSHOT_BYTES: usize = 1 << 20;
+
+    let rows = copy.rows;
+    if let Some(list) = copy
+        .target
+        .list
+        .filter(|list| list.space == Space::Pageable && list.in_range && copy.repeats && rows <= HOST_CHECK_ROWS)
+    {
+        copy.repeats = indices(&list, rows).has_repeats(rows, list.limit)?;
+    }
+    let is_inline = copy.lists_mut().all(|list| list.space == Space::Pageable)
+        && copy.lists_mut().map(|list| rows * list.index_bytes).sum::<usize>() <= INLINE_LIST_BYTES;
+    if is_inline && !copy.repeats {
+        return Ok(Vec::new());
+    }
+    let is_read_in_order = !copy.repeats
+        || (copy.source.list.is_none()
+            && copy.target.list.is_some_and(|list| Claims::new(rows, list.limit).hash_bits == 0));
+    let stays_on_host = is_read_in_order && copy.bytes() <= IN_PLACE_COPY_BYTES;
+
+    let mut staged = Vec::new();
+    for list in copy.lists_mut().filter(|list| list.space == Space::Pageable) {
+        let (bytes, mut place) = (rows * list.index_bytes, (list.address, list.space));
+        if bytes <= SNAPSHOT_BYTES || queue.is_captured() {
+            let snapshot = queue.pinned_scratch(bytes)?;
+            move_bytes(snapshot.address, list.address, bytes);
+            place = snapshot.place();
+            staged.push(snapshot);
+        }
+        if place.1 == Space::Pageable || !stays_on_host {
+            let scratch = queue.device_scratch(bytes)?;
+            routes::enqueue(queue, RowCopy::linear(scratch.place(), place, bytes))?;
+            place = scratch.place();
+            staged.push(scratch);
+        }
+        (list.address, list.space) = place;
+    }
+    Ok(staged)
+}

@@ -1,0 +1,22 @@
+//! The choice of back end, the state of each context, and the route that each operation takes.
+
+pub mod alloc;
+pub mod blocks;
+pub mod context;
+pub mod copy;
+mod handles;
+pub mod images;
+mod lists;
+mod pageable;
+pub mod permute;
+mod pipeline;
+pub mod plans;
+pub mod pools;
+pub mod process;
+mod queue;
+pub mod registry;
+mod routes;
+pub mod select;
+mod slabs;
+pub mod streams;
+pub mod texture;

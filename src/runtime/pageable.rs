@@ -1,0 +1,53 @@
+//! Copies between the device and pageable memory, which the device cannot reach.
+
+use super::lists::{self, HostLists};
+use super::queue::Queue;
+use super::{pipeline, routes};
+use crate::backend::cpu;
+use crate::error::Result;
+use crate::plan::rows::RowCopy;
+use crate::types::Space;
+
+/// Measured on an H200's host: below this, waking threads costs more than it gains.
+fn pipeline_bytes() -> usize {
+    crate::tune!("PB", 1 << 20)
+}
+
+/// Whether a linear copy is better off in the pipeline than with the driver, which uses one thread.
+#[inline]
+pub fn pipeline_pays(copy: &RowCopy) -> bool {
+    let is_pageable = copy.target.space == Space::Pageable || copy.source.space == Space::Pageable;
+    is_pageable && copy.row_bytes >= pipeline_bytes() && cpu::workers::threads() > 1
+}
+
+pub fn copy(queue: &Queue, copy: RowCopy) -> Result {
+    // The host must know which of its own rows to touch, and its threads cannot share a target.
+    let needs_host_lists = match copy.target.space {
+        Space::Pageable => lists::any_on_device(&copy) || copy.may_skip_source_rows() || copy.repeats,
+        _ => copy.source.list.is_some_and(|list| list.space == Space::Device || !list.in_range),
+    };
+    if needs_host_lists {
+        return HostLists::resolve(queue, &copy)?.apply(copy).map_or(Ok(()), |copy| transfer(queue, copy));
+    }
+    transfer(queue, copy)
+}
+
+fn transfer(queue: &Queue, copy: RowCopy) -> Result {
+    let is_upload = copy.source.space == Space::Pageable;
+    if copy.bytes() >= pipeline_bytes() {
+        return match copy.is_dense(if is_upload { &copy.target } else { &copy.source }) {
+            true => pipeline::transfer(queue, &copy),
+            false => routes::by_way_of_scratch(queue, copy, routes::SCRATCH_BYTES),
+        };
+    }
+    let packed = queue.pinned_scratch(copy.bytes())?;
+    let [pack, unpack] = copy.through(packed.address, Space::Pinned);
+    if is_upload {
+        cpu::rows::copy_rows(&pack, queue.backend().mailbox());
+        return routes::enqueue(queue, unpack);
+    }
+    routes::enqueue(queue, pack)?;
+    queue.wait()?;
+    cpu::rows::copy_rows(&unpack, queue.backend().mailbox());
+    Ok(())
+}

@@ -1,0 +1,160 @@
+//! Plans: work that is checked and rearranged once, to be run many times.
+
+use super::alloc::{self, Family};
+use super::blocks::{self, Site};
+use super::context::Context;
+use super::handles::Handles;
+use super::lists::{self, HostLists};
+use super::permute::{self, Argument};
+use super::queue::{Queue, Timeline};
+use super::registry::Located;
+use super::{copy, routes};
+use crate::backend::cpu::memory::slice;
+use crate::error::{Result, try_vec};
+use crate::plan::Operand;
+use crate::plan::block_plan::BlockPlan;
+use crate::plan::permute::{Array, Direction, Permutation, Record};
+use crate::plan::permute_plan::PermutePlan;
+use crate::plan::rows::RowCopy;
+use crate::types::{MAX_BYTES, Memory, Order, Space};
+use parking_lot::Mutex;
+use std::sync::Arc;
+
+enum Work {
+    Nothing,
+    Blocks(BlockPlan),
+    Permutation(PermutePlan),
+}
+
+struct Plan {
+    work: Work,
+    /// The lists or tables. They serve runs on the host, and are uploaded once to each context that runs the plan.
+    storage: Vec<u64>,
+    uploads: Mutex<Vec<(&'static Context, usize)>>,
+}
+
+static PLANS: Handles<Arc<Plan>> = Handles::new("plan");
+
+impl Plan {
+    fn register(queue: Option<&Queue>, work: Work, bytes: &[u8]) -> Result<usize> {
+        let mut storage = try_vec(0, bytes.len().div_ceil(8))?;
+        crate::backend::cpu::rows::move_bytes(storage.as_mut_ptr() as usize, bytes.as_ptr() as usize, bytes.len());
+        let plan = Self { work, storage, uploads: Mutex::default() };
+        // Now, so that the first run neither waits nor is refused by a capture.
+        queue.map(|queue| plan.storage_for(queue, !queue.context.is_discrete)).transpose()?;
+        Ok(PLANS.add(Arc::new(plan)))
+    }
+
+    fn storage_for(&self, queue: &Queue, on_host: bool) -> Result<(usize, Space)> {
+        let (context, host, bytes) =
+            (queue.context, (self.storage.as_ptr() as usize, Space::Pageable), 8 * self.storage.len());
+        if on_host || bytes == 0 {
+            return Ok(host);
+        }
+        let mut uploads = self.uploads.lock();
+        let address = match uploads.iter().find(|upload| upload.0 == context) {
+            Some(&(_, address)) => address,
+            None => {
+                queue.refuse_capture("a plan that has not run in this context")?;
+                let address = alloc::allocate_in(context, Memory::Device, bytes)?;
+                let upload = routes::execute(queue, RowCopy::linear((address, Space::Device), host, bytes), false);
+                upload.and_then(|()| queue.wait()).inspect_err(|_| drop(alloc::free(Family::Device, address, None)))?;
+                uploads.push((context, address));
+                address
+            }
+        };
+        if let Timeline::Captured(capture) = &queue.timeline {
+            context.pool(Memory::Device).hold(address, capture);
+        }
+        Ok((address, Space::Device))
+    }
+}
+
+impl Drop for Plan {
+    fn drop(&mut self) {
+        for &(context, address) in self.uploads.get_mut().iter() {
+            context.is_alive();
+            context.pool(Memory::Device).free(&context.slabs(Memory::Device), address, crate::pool::Point::Plain);
+        }
+    }
+}
+
+/// Builds in the context of the first device operand, or else the caller's.
+fn build(operands: &[&Located], make: impl FnOnce(&Queue) -> Result<(Work, Vec<u8>)>) -> Result<usize> {
+    let mut handle = 0;
+    Queue::run_for(Some(super::select::ambient()?), Order::Blocking, operands, |queue| {
+        let (work, storage) = make(queue)?;
+        handle = Plan::register(Some(queue), work, &storage)?;
+        Ok(())
+    })?;
+    Ok(handle)
+}
+
+pub fn for_blocks(request: &blocks::Request) -> Result<usize> {
+    if request.is_empty() {
+        return Plan::register(None, Work::Nothing, &[]);
+    }
+    let array = |name| Operand::new(name, crate::pool::GRANULE, Space::Device);
+    let (copy, lists, _) = request.check(Site::Any, &array("the target"), &array("the source"))?;
+    // Without lists the rows have been collapsed into one.
+    build(&lists.iter().flatten().collect::<Vec<_>>(), |queue| {
+        let moves = HostLists::moves(queue, &copy)?;
+        moves.fault.map_or(Ok(()), Err)?;
+        BlockPlan::new(&moves, copy.row_bytes).map(|(plan, storage)| (Work::Blocks(plan), storage))
+    })
+}
+
+/// The request's data and buffer give only their sizes.
+pub fn for_permutation(request: &permute::Request) -> Result<usize> {
+    let shape = request.shape;
+    if shape.is_empty() {
+        return Plan::register(None, Work::Nothing, &[]);
+    }
+    let (tables, records) = (request.tables.locate()?, request.records.locate()?.0);
+    let scaling = request.scaling.map(Argument::locate).transpose()?.map(|scaling| scaling.0.operand);
+    let sized =
+        |argument: Argument| Array(Operand::new(argument.name, 0, Space::Device), argument.bytes.or(Some(MAX_BYTES)));
+    let batch =
+        Permutation::new(shape, tables.1, records.operand, scaling, sized(request.data), sized(request.buffer))?;
+    build(&[&tables.0, &records], |queue| {
+        let fetch = |place, bytes| {
+            lists::download(queue, place, bytes).map(|words| slice::<u8>(words.as_ptr() as usize, bytes).to_vec())
+        };
+        let records = lists::download(queue, batch.records, shape.count * size_of::<Record>())?;
+        let scaling = batch.scaling.map(|place| fetch(place, shape.count * shape.real.bytes())).transpose()?;
+        let read = |offset, bytes| fetch((batch.tables.0 + offset, batch.tables.1), bytes);
+        let records = slice(records.as_ptr() as usize, shape.count);
+        let (plan, storage) = PermutePlan::new(shape, &batch.field_limits, records, scaling.as_deref(), read)?;
+        Ok((Work::Permutation(plan), storage))
+    })
+}
+
+pub fn run(handle: usize, target: usize, source: usize, order: Order) -> Result {
+    let plan = PLANS.get("plan", handle)?;
+    let locate = || Ok::<_, crate::error::Error>((Located::find("dst", target, 0)?, Located::find("src", source, 0)?));
+    match &plan.work {
+        Work::Nothing => Ok(()),
+        Work::Blocks(blocks) => {
+            let (to, from) = locate()?;
+            Queue::run(order, &[&to, &from], |queue| {
+                queue.report_earlier_fault()?;
+                let is_pageable = [to, from].iter().any(|found| found.operand.space == Space::Pageable);
+                let storage = plan.storage_for(queue, is_pageable || permute::runs_on_host(queue, &[&to, &from]))?;
+                let (copy, overlap) = blocks.bind(&to.operand, &from.operand, storage)?;
+                copy::between(queue, &from, copy, overlap)
+            })
+        }
+        Work::Permutation(permutation) => {
+            let (to, from) = locate()?;
+            let (data, buffer) = if permutation.direction() == Direction::In { (from, to) } else { (to, from) };
+            Queue::run(order, &[&to, &from], |queue| {
+                let storage = plan.storage_for(queue, permute::runs_on_host(queue, &[&to, &from]))?;
+                permute::execute(queue, &permutation.bind(data.operand, buffer.operand, storage)?, &[&to, &from])
+            })
+        }
+    }
+}
+
+pub fn destroy(handle: usize) -> Result {
+    PLANS.remove(handle).map(drop)
+}

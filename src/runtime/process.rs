@@ -1,0 +1,105 @@
+//! The process as a whole: which back end it uses, forks, and the reports at exit.
+
+use super::context::Context;
+use crate::backend::Platform;
+use crate::backend::cpu::{CpuPlatform, workers};
+use crate::backend::cuda::kernels::ARCHITECTURES;
+use crate::backend::cuda::platform::{CudaPlatform, Probe};
+use crate::error::{Result, ensure, error};
+use crate::settings::{BackendChoice, settings};
+use crate::types::Memory;
+use std::io::Write;
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+
+const UNUSED: u8 = 0;
+const IN_USE: u8 = 1;
+const FORKED: u8 = 2;
+static STATE: AtomicU8 = AtomicU8::new(UNUSED);
+
+/// Every call starts here. A forked child has neither the driver nor the threads that may hold our locks.
+#[inline]
+pub fn begin_call() -> Result {
+    if STATE.load(Relaxed) == IN_USE { Ok(()) } else { begin_first_call() }
+}
+
+#[cold]
+fn begin_first_call() -> Result {
+    extern "C" fn in_child() {
+        STATE.store(FORKED, Relaxed);
+    }
+    ensure!(STATE.load(Relaxed) != FORKED, Forked, "this process was forked after it used uclmem; fork first, or exec");
+    // SAFETY: the handler only stores to an atomic, and the library is never unloaded.
+    unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
+    STATE.store(IN_USE, Relaxed);
+    Ok(())
+}
+
+/// The back end, and why it was chosen.
+static CHOICE: LazyLock<Result<(Box<dyn Platform>, String)>> = LazyLock::new(|| {
+    let wanted = settings()?.backend;
+    if wanted == Some(BackendChoice::Cpu) {
+        return Ok((Box::new(CpuPlatform::new()), "UCL_BACKEND is cpu".into()));
+    }
+    match CudaPlatform::start()? {
+        Probe::Ready(cuda) => {
+            let reason =
+                format!("the driver is for CUDA {}.{}", cuda.driver_version / 1000, cuda.driver_version % 1000 / 10);
+            Ok((Box::new(cuda), reason))
+        }
+        Probe::Absent(reason) if wanted.is_some() => Err(error!(NoBackend, "UCL_BACKEND is cuda, but {reason}")),
+        Probe::Absent(reason) => Ok((Box::new(CpuPlatform::new()), reason.into())),
+    }
+});
+
+#[inline]
+pub fn platform() -> Result<&'static dyn Platform> {
+    CHOICE.as_ref().map(|(platform, _)| &**platform).map_err(Clone::clone)
+}
+
+/// What a person needs to know about this build and this machine, one fact a line.
+pub fn describe() -> String {
+    let mut lines = vec![format!("uclmem {}", env!("CARGO_PKG_VERSION")), format!("kernels: {ARCHITECTURES}")];
+    lines.push(match &*CHOICE {
+        Ok((platform, reason)) => format!("back end: {} ({reason})", platform.name().to_string_lossy()),
+        Err(error) => format!("back end: none ({})", error.message()),
+    });
+    lines.push(format!("threads: {}", workers::threads()));
+    lines.extend(settings().iter().flat_map(|settings| settings.describe()));
+    lines.join("\n")
+}
+
+/// Runs after the program's static destructors, whose frees are not leaks. It makes no CUDA call.
+#[used]
+#[unsafe(link_section = ".fini_array")]
+static AT_EXIT: extern "C" fn() = {
+    extern "C" fn report() {
+        if STATE.load(Relaxed) == IN_USE {
+            Context::all()
+                .into_iter()
+                .flat_map(exit_report)
+                .for_each(|line| drop(writeln!(std::io::stderr(), "uclmem: {line}")));
+        }
+    }
+    report
+};
+
+fn exit_report(context: &Context) -> Vec<String> {
+    const LISTED_BLOCKS: usize = 10;
+    let mut lines: Vec<_> = context.backend.mailbox().take().err().iter().map(|fault| fault.message().into()).collect();
+    for memory in Memory::ALL.into_iter().filter(|_| settings().is_ok_and(|settings| settings.leak_report)) {
+        let mut blocks = context.pool(memory).live_blocks();
+        if !blocks.is_empty() {
+            let bytes: usize = blocks.iter().map(|block| block.bytes).sum();
+            lines.push(format!("leaked {bytes} bytes of {} memory in {} blocks", memory.name(), blocks.len()));
+            blocks.sort_by_key(|block| std::cmp::Reverse(block.bytes));
+            lines.extend(
+                blocks
+                    .iter()
+                    .take(LISTED_BLOCKS)
+                    .map(|block| format!("  {} bytes at {:#x}", block.bytes, block.address)),
+            );
+        }
+    }
+    lines
+}

@@ -1,0 +1,144 @@
+//! Where one call's work goes: a stream of an entered context, ordered with the caller's.
+
+use super::context::{Context, Entered};
+use super::process::platform;
+use super::registry::Located;
+use super::select;
+use crate::backend::{Backend, StreamState};
+use crate::error::{Result, ensure};
+use crate::pool::{Capture, Point, Queued};
+use crate::types::{Memory, Order, Space, Stream};
+
+pub enum Timeline {
+    Running(Queued),
+    Captured(Capture),
+}
+
+pub struct Queue {
+    pub context: &'static Context,
+    pub order: Order,
+    pub timeline: Timeline,
+    _entered: Entered,
+}
+
+impl Queue {
+    #[inline]
+    pub fn open(context: &'static Context, order: Order) -> Result<Self> {
+        let (_entered, stream) = (context.enter()?, order.stream());
+        let state = if context.is_discrete { platform()?.stream_state(stream)? } else { StreamState::Running(0) };
+        let timeline = match state {
+            StreamState::Running(id) => Timeline::Running(Queued { id, stream }),
+            StreamState::Capturing => Timeline::Captured(context.backend.capture(stream)?),
+        };
+        Ok(Self { context, order, timeline, _entered })
+    }
+
+    pub fn host() -> Result<Self> {
+        Self::open(Context::host(), Order::Blocking)
+    }
+
+    /// Runs `work` in the context that owns the first device operand, or else in the caller's.
+    #[inline]
+    pub fn run(order: Order, operands: &[&Located], work: impl FnOnce(&Self) -> Result) -> Result {
+        let stream = order.stream();
+        let caller =
+            if stream.is_implicit() { select::ambient_if_started()? } else { Some(select::of_stream(stream)?) };
+        Self::run_for(caller, order, operands, work)
+    }
+
+    #[inline]
+    pub fn run_for(
+        caller: Option<&'static Context>,
+        order: Order,
+        operands: &[&Located],
+        work: impl FnOnce(&Self) -> Result,
+    ) -> Result {
+        let home = operands.iter().find_map(|operand| operand.home).or(caller).unwrap_or_else(Context::host);
+        let queue = Self::open(caller.unwrap_or(home), order)?;
+        for (slab, _) in operands.iter().filter_map(|operand| operand.own) {
+            slab.context.add_guest(home);
+        }
+        if queue.context == home { work(&queue) } else { queue.visit(home, work) }
+    }
+
+    /// Runs `work` on another context's default stream, at this point in this queue's order.
+    pub fn visit(&self, other: &'static Context, work: impl FnOnce(&Self) -> Result) -> Result {
+        self.refuse_capture("memory of another context")?;
+        self.context.fence(Some(self.stream()))?.precede(other, Stream::DEFAULT)?;
+        work(&Self::open(other, if self.order == Order::Blocking { self.order } else { Order::On(Stream::DEFAULT) })?)?;
+        other.fence(Some(Stream::DEFAULT))?.precede(self.context, self.stream())
+    }
+
+    pub fn backend(&self) -> &dyn Backend {
+        &*self.context.backend
+    }
+
+    pub fn stream(&self) -> Stream {
+        self.order.stream()
+    }
+
+    pub fn is_captured(&self) -> bool {
+        matches!(self.timeline, Timeline::Captured(_))
+    }
+
+    pub fn refuse_capture(&self, what: &str) -> Result {
+        ensure!(!self.is_captured(), Capture, "{what} cannot be used while the stream is being captured");
+        Ok(())
+    }
+
+    pub fn wait(&self) -> Result {
+        self.backend().synchronize(Some(self.stream()))
+    }
+
+    /// Reports a bad index that earlier work skipped.
+    #[inline]
+    pub fn report_earlier_fault(&self) -> Result {
+        self.backend().mailbox().take().and_then(|()| Context::host().backend.mailbox().take())
+    }
+
+    /// Where device memory is allocated and freed in this queue's order.
+    pub fn point(&self) -> Point<'_> {
+        match &self.timeline {
+            Timeline::Running(queued) => Point::On(*queued),
+            Timeline::Captured(capture) => Point::In(capture),
+        }
+    }
+
+    /// Working space for the work enqueued while it lives.
+    pub fn device_scratch(&self, bytes: usize) -> Result<Scratch<'_>> {
+        self.scratch(if self.context.device.is_some() { Memory::Device } else { Memory::Pageable }, bytes, self.point())
+    }
+
+    /// As `device_scratch`, and the host may write to it at once.
+    pub fn pinned_scratch(&self, bytes: usize) -> Result<Scratch<'_>> {
+        let point = match &self.timeline {
+            Timeline::Running(queued) => Point::Staging(*queued),
+            Timeline::Captured(capture) => Point::StagingIn(capture),
+        };
+        self.scratch(Memory::Pinned, bytes, point)
+    }
+
+    fn scratch<'a>(&self, memory: Memory, bytes: usize, point: Point<'a>) -> Result<Scratch<'a>> {
+        let address = self.context.pool(memory).allocate(&self.context.slabs(memory), bytes, point)?;
+        Ok(Scratch { address, context: self.context, memory, point })
+    }
+}
+
+pub struct Scratch<'a> {
+    pub address: usize,
+    context: &'static Context,
+    memory: Memory,
+    point: Point<'a>,
+}
+
+impl Scratch<'_> {
+    pub fn place(&self) -> (usize, Space) {
+        (self.address, self.memory.space())
+    }
+}
+
+impl Drop for Scratch<'_> {
+    fn drop(&mut self) {
+        self.context.pool(self.memory).free(&self.context.slabs(self.memory), self.address, self.point);
+    }
+}

@@ -1,0 +1,117 @@
+//! Picks the route of a row copy: the CPU, the copy engines or a kernel, directly or by way of scratch.
+
+use super::lists::{self, HostLists};
+use super::pageable;
+use super::queue::Queue;
+use crate::backend::cpu;
+use crate::error::{Result, Status};
+use crate::plan::rows::{Claims, RowCopy};
+use crate::types::{Order, Space};
+
+/// Device scratch for a long copy is reused in parts of this size.
+pub const SCRATCH_BYTES: usize = 64 << 20;
+
+/// Both sides are in reach of the queue's context. `overlap` says whether they may share a byte.
+#[inline]
+pub fn execute(queue: &Queue, copy: RowCopy, overlap: bool) -> Result {
+    if !queue.context.is_discrete {
+        return if overlap { overlapping(queue, copy) } else { queue.backend().copy_rows(&copy, queue.stream()) };
+    }
+    let spaces = [copy.target.space, copy.source.space];
+    if spaces.contains(&Space::Pageable) {
+        queue.refuse_capture("pageable host memory")?;
+    }
+    let is_on_host = match copy.source.is_zeros() {
+        true => spaces[0] == Space::Pageable || (spaces[0] == Space::Pinned && queue.order == Order::Blocking),
+        false => !spaces.contains(&Space::Device) && !queue.is_captured(),
+    };
+    if is_on_host {
+        return on_host(queue, copy, overlap);
+    }
+    if copy.is_linear() && !overlap && !pageable::pipeline_pays(&copy) {
+        match queue.backend().copy_linear(&copy, queue.order) {
+            // The driver refuses a host range that is partly pinned. Our own staging does not mind.
+            Err(error) if error.status() == Status::InvalidArgument && spaces.contains(&Space::Pageable) => {}
+            result => return result,
+        }
+    }
+    if overlap { overlapping(queue, copy) } else { enqueue(queue, copy) }?;
+    if queue.order == Order::Blocking && spaces != [Space::Device; 2] { queue.wait() } else { Ok(()) }
+}
+
+fn on_host(queue: &Queue, copy: RowCopy, overlap: bool) -> Result {
+    queue.wait()?;
+    let run = |copy| execute(&Queue::host()?, copy, overlap);
+    if lists::any_on_device(&copy) {
+        HostLists::resolve(queue, &copy)?.apply(copy).map_or(Ok(()), run)
+    } else {
+        run(copy)
+    }
+}
+
+/// A copy without overlap that is not for the host alone.
+pub fn enqueue(queue: &Queue, mut copy: RowCopy) -> Result {
+    let (backend, stream) = (queue.backend(), queue.stream());
+    if !queue.context.is_discrete {
+        return backend.copy_rows(&copy, stream);
+    }
+    if copy.target.space == Space::Pageable || copy.source.space == Space::Pageable {
+        return pageable::copy(queue, copy);
+    }
+    if copy.is_linear() {
+        return backend.copy_linear(&copy, Order::On(stream));
+    }
+
+    let pinned = match (copy.target.space, copy.source.space) {
+        (Space::Pinned, Space::Device) if !copy.source.is_zeros() => Some(copy.target),
+        (Space::Device, Space::Pinned) => Some(copy.source),
+        _ => None,
+    };
+    if let Some(pinned) = pinned {
+        // Measured on an H200 with PCIe 5: the engines fill the link from this row length, and under this total a
+        // kernel that reaches across the link beats a transfer followed by a kernel.
+        let (engine_row_bytes, staged_bytes) = (crate::tune!("ER", 4096), crate::tune!("SB", 1 << 20));
+        if let Some(rectangle) = copy.as_rectangle().filter(|_| copy.row_bytes >= engine_row_bytes) {
+            return backend.copy_rectangle(&rectangle, stream);
+        }
+        // Rows that a download skips must keep the host's bytes, which a dense transfer would overwrite.
+        if copy.is_dense(&pinned) && copy.bytes() >= staged_bytes && !copy.may_skip_source_rows() {
+            return by_way_of_scratch(queue, copy, SCRATCH_BYTES);
+        }
+    }
+
+    let _staged = lists::stage(queue, &mut copy)?;
+    let Some(targets) = copy.target.list.filter(|_| copy.repeats) else { return backend.copy_rows(&copy, stream) };
+    copy.parts(usize::MAX, Claims::MAX_ROWS).try_for_each(|part| {
+        let claims = Claims::new(part.rows, targets.limit);
+        backend.copy_last_rows(&part, claims, queue.device_scratch(claims.bytes)?.address, stream)
+    })
+}
+
+/// Gathers the rows into device scratch and scatters them from there, in parts of about `part_bytes`.
+pub fn by_way_of_scratch(queue: &Queue, copy: RowCopy, part_bytes: usize) -> Result {
+    let mut parts = copy.parts(part_bytes, usize::MAX).peekable();
+    let scratch = queue.device_scratch(parts.peek().map_or(0, RowCopy::bytes))?;
+    let (address, space) = scratch.place();
+    parts.flat_map(|part| part.through(address, space)).try_for_each(|half| enqueue(queue, half))
+}
+
+/// Has the effect of reading everything before writing anything.
+fn overlapping(queue: &Queue, copy: RowCopy) -> Result {
+    if !copy.is_linear() {
+        return by_way_of_scratch(queue, copy, usize::MAX);
+    }
+    let RowCopy { target, source, row_bytes: bytes, .. } = copy;
+    if !queue.context.is_discrete {
+        cpu::rows::move_bytes(target.base, source.base, bytes);
+        return Ok(());
+    }
+    // As memmove does: from the end that the target has already left.
+    let scratch = queue.device_scratch(bytes.min(SCRATCH_BYTES))?;
+    (0..bytes).step_by(SCRATCH_BYTES).try_for_each(|done| {
+        let size = SCRATCH_BYTES.min(bytes - done);
+        let offset = if target.base < source.base { done } else { bytes - done - size };
+        let part = RowCopy::linear((target.base + offset, target.space), (source.base + offset, source.space), size);
+        part.through(scratch.address, Space::Device).into_iter().try_for_each(|half| enqueue(queue, half))
+    })
+}

@@ -1,0 +1,73 @@
+//! Which context a call works in when no pointer or stream decides.
+
+use super::context::Context;
+use super::process::platform;
+use crate::error::{Result, error};
+use crate::types::Stream;
+use std::cell::Cell;
+
+thread_local! {
+    /// The device that `ucl_device_select` chose, and the id of the context that was current then.
+    static SELECTION: Cell<Option<(usize, Option<u64>)>> = const { Cell::new(None) };
+}
+
+pub fn checked_device(device: i32) -> Result<usize> {
+    let count = platform()?.devices().len();
+    let valid = usize::try_from(device).ok().filter(|&device| device < count);
+    valid.ok_or_else(|| error!(InvalidDevice, "the device is {device}; it must be from 0 to below {count}"))
+}
+
+pub fn select(device: usize) -> Result {
+    SELECTION.set(Some((device, platform()?.current().map(|current| current.id))));
+    Ok(())
+}
+
+#[inline]
+pub fn has_selection() -> bool {
+    SELECTION.get().is_some()
+}
+
+/// The current context, unless this thread has selected another device since; otherwise a device.
+#[inline]
+fn preference() -> Result<std::result::Result<&'static Context, usize>> {
+    let current = platform()?.current().map(Context::of).transpose()?;
+    Ok(match (current, SELECTION.get()) {
+        (Some(current), Some((device, id))) if id == Some(current.id) && current.device != Some(device) => Err(device),
+        (Some(current), _) => Ok(current),
+        (None, selection) => Err(selection.map_or(0, |(device, _)| device)),
+    })
+}
+
+pub fn selected_device() -> Result<usize> {
+    Ok(preference()?.map_or_else(|device| device, |context| context.device.unwrap_or(0)))
+}
+
+fn primary(device: usize) -> Result<&'static Context> {
+    Context::of(platform()?.primary(device)?)
+}
+
+#[inline]
+pub fn ambient() -> Result<&'static Context> {
+    preference()?.or_else(primary)
+}
+
+/// As `ambient`, but does not start a device that has no work of ours to be ordered with.
+#[inline]
+pub fn ambient_if_started() -> Result<Option<&'static Context>> {
+    let is_started = |device| Context::all().iter().any(|context| context.device == Some(device) && context.is_alive());
+    match preference()? {
+        Ok(current) => Ok(Some(current)),
+        Err(device) => is_started(device).then(|| primary(device)).transpose(),
+    }
+}
+
+/// The current context if it is on this device, else the device's primary context.
+pub fn on_device(device: usize) -> Result<&'static Context> {
+    let current = platform()?.current().map(Context::of).transpose()?;
+    current.filter(|current| current.device == Some(device)).map_or_else(|| primary(device), Ok)
+}
+
+#[inline]
+pub fn of_stream(stream: Stream) -> Result<&'static Context> {
+    if stream.is_implicit() { ambient() } else { Context::of(platform()?.stream_context(stream)?) }
+}

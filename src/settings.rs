@@ -1,0 +1,168 @@
+//! The settings in the environment, read once.
+
+use crate::error::{Result, error};
+use std::sync::LazyLock;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BackendChoice {
+    Cuda,
+    Cpu,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Settings {
+    pub backend: Option<BackendChoice>,
+    pub threads: Option<usize>,
+    pub pooling_off: bool,
+    pub idle_cap: Option<usize>,
+    pub device_limit: Option<usize>,
+    pub leak_report: bool,
+}
+
+struct Variable {
+    name: &'static str,
+    expected: &'static str,
+    apply: fn(&mut Settings, &str) -> Option<()>,
+    show: fn(&Settings) -> String,
+}
+
+const SWITCH: &str = "on or off";
+const SIZE: &str = "a size such as 4096, 64K, 512M or 2G";
+
+const VARIABLES: [Variable; 6] = [
+    Variable {
+        name: "UCL_BACKEND",
+        expected: "cuda, cpu or auto",
+        apply: |s, v| backend(v).map(|b| s.backend = b),
+        show: |s| or(s.backend.map(|b| format!("{b:?}").to_lowercase()), "auto"),
+    },
+    Variable {
+        name: "UCL_NUM_THREADS",
+        expected: "a number from 1 up",
+        apply: |s, v| count(v).map(|n| s.threads = Some(n)),
+        show: |s| or(s.threads, "every allowed core"),
+    },
+    Variable {
+        name: "UCL_POOL",
+        expected: SWITCH,
+        apply: |s, v| switch(v).map(|on| s.pooling_off = !on),
+        show: |s| on_or_off(!s.pooling_off),
+    },
+    Variable {
+        name: "UCL_POOL_IDLE_CAP",
+        expected: SIZE,
+        apply: |s, v| size(v).map(|n| s.idle_cap = Some(n)),
+        show: |s| or(s.idle_cap, "the smaller of 512M and 1/128 of the device"),
+    },
+    Variable {
+        name: "UCL_POOL_LIMIT",
+        expected: SIZE,
+        apply: |s, v| size(v).map(|n| s.device_limit = Some(n)),
+        show: |s| or(s.device_limit, "none"),
+    },
+    Variable {
+        name: "UCL_LEAK_REPORT",
+        expected: SWITCH,
+        apply: |s, v| switch(v).map(|on| s.leak_report = on),
+        show: |s| on_or_off(s.leak_report),
+    },
+];
+
+fn or(value: Option<impl ToString>, default: &str) -> String {
+    value.map_or(default.into(), |value| value.to_string())
+}
+
+fn on_or_off(on: bool) -> String {
+    if on { "on" } else { "off" }.into()
+}
+
+fn backend(text: &str) -> Option<Option<BackendChoice>> {
+    match text {
+        "cuda" => Some(Some(BackendChoice::Cuda)),
+        "cpu" => Some(Some(BackendChoice::Cpu)),
+        "auto" => Some(None),
+        _ => None,
+    }
+}
+
+fn count(text: &str) -> Option<usize> {
+    text.parse().ok().filter(|&count| count > 0)
+}
+
+fn switch(text: &str) -> Option<bool> {
+    match text {
+        "1" | "on" | "true" | "yes" => Some(true),
+        "0" | "off" | "false" | "no" => Some(false),
+        _ => None,
+    }
+}
+
+fn size(text: &str) -> Option<usize> {
+    let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+    let shift = match unit.trim_start() {
+        "" | "b" => 0,
+        "k" | "kb" | "kib" => 10,
+        "m" | "mb" | "mib" => 20,
+        "g" | "gb" | "gib" => 30,
+        "t" | "tb" | "tib" => 40,
+        _ => return None,
+    };
+    number.parse::<usize>().ok()?.checked_mul(1 << shift)
+}
+
+impl Settings {
+    fn parse(lookup: impl Fn(&str) -> Option<String>) -> Result<Self> {
+        // OMP_NUM_THREADS is another library's: it may list nested levels, and a bad value is not ours to refuse.
+        let threads = lookup("OMP_NUM_THREADS").and_then(|list| count(list.split(',').next()?.trim()));
+        let mut settings = Self { threads, ..Self::default() };
+        for Variable { name, expected, apply, .. } in VARIABLES {
+            if let Some(value) = lookup(name).filter(|value| !value.trim().is_empty()) {
+                apply(&mut settings, &value.trim().to_lowercase())
+                    .ok_or_else(|| error!(NoBackend, "{name} is {value:?}; expected {expected}"))?;
+            }
+        }
+        Ok(settings)
+    }
+
+    pub fn describe(&self) -> impl Iterator<Item = String> {
+        VARIABLES.iter().map(|variable| format!("{}: {}", variable.name, (variable.show)(self)))
+    }
+}
+
+pub fn settings() -> Result<&'static Settings> {
+    static SETTINGS: LazyLock<Result<Settings>> =
+        LazyLock::new(|| Settings::parse(|name| Some(std::env::var_os(name)?.to_string_lossy().into_owned())));
+    SETTINGS.as_ref().map_err(Clone::clone)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(pairs: &[(&str, &str)]) -> Result<Settings> {
+        Settings::parse(|name| pairs.iter().find(|pair| pair.0 == name).map(|pair| pair.1.to_owned()))
+    }
+
+    #[test]
+    fn case_and_spaces_do_not_matter() {
+        let settings = parse(&[("UCL_BACKEND", " CPU "), ("UCL_POOL", "Off"), ("UCL_POOL_LIMIT", "3 GiB\r")]).unwrap();
+        assert_eq!(settings.backend, Some(BackendChoice::Cpu));
+        assert!(settings.pooling_off);
+        assert_eq!(settings.device_limit, Some(3 << 30));
+    }
+
+    #[test]
+    fn a_wrong_value_is_named() {
+        for (name, value) in [("UCL_BACKEND", "gpu"), ("UCL_NUM_THREADS", "0"), ("UCL_POOL_IDLE_CAP", "99999999999T")] {
+            let error = parse(&[(name, value)]).unwrap_err();
+            assert!(error.message().contains(name) && error.message().contains(value), "{error:?}");
+        }
+    }
+
+    #[test]
+    fn openmp_is_the_fallback_for_threads() {
+        assert_eq!(parse(&[("OMP_NUM_THREADS", "4,2")]).unwrap().threads, Some(4));
+        assert_eq!(parse(&[("OMP_NUM_THREADS", "4"), ("UCL_NUM_THREADS", "3")]).unwrap().threads, Some(3));
+        assert_eq!(parse(&[("OMP_NUM_THREADS", "many")]).unwrap().threads, None);
+    }
+}

@@ -1,0 +1,137 @@
+//! Plain values that every layer shares.
+
+use std::ffi::c_char;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+/// No object is larger, so sums of a few sizes and addresses cannot overflow.
+pub(crate) const MAX_BYTES: usize = 1 << 56;
+
+/// The kinds of memory that have a pool.
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, num_enum::TryFromPrimitive)]
+pub enum Memory {
+    /// Device memory.
+    Device = 0,
+    /// Page-locked host memory.
+    Pinned = 1,
+    /// Page-locked host memory that is quick to write and slow to read.
+    WriteCombined = 2,
+    /// Ordinary host memory.
+    Pageable = 3,
+}
+
+impl Memory {
+    pub(crate) const ALL: [Self; 4] = [Self::Device, Self::Pinned, Self::WriteCombined, Self::Pageable];
+
+    pub(crate) fn name(self) -> &'static str {
+        ["device", "pinned", "write-combined", "pageable"][self as usize]
+    }
+
+    pub(crate) fn space(self) -> Space {
+        [Space::Device, Space::Pinned, Space::Pinned, Space::Pageable][self as usize]
+    }
+}
+
+/// Who can reach a range of memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Space {
+    Device,
+    Pinned,
+    Pageable,
+}
+
+/// Element types.
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, num_enum::TryFromPrimitive)]
+pub enum Type {
+    /// `int8_t`
+    I8 = 1,
+    /// `int16_t`
+    I16 = 2,
+    /// `int32_t`
+    I32 = 3,
+    /// `int64_t`
+    I64 = 4,
+    /// `uint8_t`
+    U8 = 5,
+    /// `uint16_t`
+    U16 = 6,
+    /// `uint32_t`
+    U32 = 7,
+    /// `uint64_t`
+    U64 = 8,
+    /// IEEE half precision
+    F16 = 9,
+    /// bfloat16
+    Bf16 = 10,
+    /// `float`
+    F32 = 11,
+    /// `double`
+    F64 = 12,
+    /// Two `float`s: the real part, then the imaginary
+    ComplexF32 = 13,
+    /// Two `double`s: the real part, then the imaginary
+    ComplexF64 = 14,
+}
+
+impl Type {
+    pub(crate) fn bytes(self) -> usize {
+        match self {
+            Self::I8 | Self::U8 => 1,
+            Self::I16 | Self::U16 | Self::F16 | Self::Bf16 => 2,
+            Self::I32 | Self::U32 | Self::F32 => 4,
+            Self::I64 | Self::U64 | Self::F64 | Self::ComplexF32 => 8,
+            Self::ComplexF64 => 16,
+        }
+    }
+}
+
+/// A device, as `ucl_device_get_info` describes it.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct DeviceInfo {
+    /// NUL-terminated.
+    pub name: [c_char; 256],
+    /// The size of its memory; on the CPU back end, of the host's.
+    pub memory_bytes: usize,
+    /// Multiprocessors; on the CPU back end, the threads that uclmem may use.
+    pub processors: u32,
+    /// Such as 90 for 9.0; 0 on the CPU back end.
+    pub compute_capability: u32,
+}
+
+/// A caller's stream handle, valid until the call returns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Stream(pub usize);
+
+impl Stream {
+    pub(crate) const DEFAULT: Self = Self(0);
+
+    /// NULL, `CU_STREAM_LEGACY` and `CU_STREAM_PER_THREAD` name a stream of whichever context is current.
+    pub(crate) fn is_implicit(self) -> bool {
+        self.0 <= 2
+    }
+}
+
+/// How a call is ordered with other work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Order {
+    /// On the default stream, with host memory final or reusable on return.
+    Blocking,
+    On(Stream),
+}
+
+impl Order {
+    pub(crate) fn stream(self) -> Stream {
+        match self {
+            Self::Blocking => Stream::DEFAULT,
+            Self::On(stream) => stream,
+        }
+    }
+}
+
+/// A value for an opaque pointer that is never reused, so that a stale or mistyped handle is always recognised.
+pub(crate) fn new_handle() -> usize {
+    static NEXT: AtomicUsize = AtomicUsize::new(1 << 12);
+    NEXT.fetch_add(16, Ordering::Relaxed)
+}
