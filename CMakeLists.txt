@@ -1,0 +1,19 @@
+cmake_minimum_required(VERSION 3.24)
+
+file(STRINGS Cargo.toml version_line REGEX "^version = " LIMIT_COUNT 1)
+string(REGEX MATCH "[0-9.]+" version "${version_line}")
+project(uclmem VERSION ${version} DESCRIPTION "Allocates and moves GPU memory for C and C++ programs" LANGUAGES C CXX)
+
+set(UCLMEM_KERNELS AUTO CACHE STRING "Build the GPU kernels: ON (needs nvcc), OFF or AUTO")
+set(UCLMEM_PROFILE release CACHE STRING "The cargo profile")
+option(UCLMEM_DEVELOPER "Build the tests, examples and benchmark" OFF)
+
+include(cmake/library.cmake)
+
+if(UCLMEM_DEVELOPER)
+  include(cmake/developer.cmake)
+  enable_testing()
+  add_subdirectory(examples)
+  add_subdirectory(ctests)
+  add_subdirectory(bench)
+endif()

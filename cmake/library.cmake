@@ -1,0 +1,59 @@
+# Builds the library with cargo, and defines uclmem::uclmem and uclmem::static.
+
+find_program(UCLMEM_CARGO cargo HINTS $ENV{HOME}/.cargo/bin REQUIRED)
+
+string(STRIP "${UCLMEM_KERNELS}" kernels)
+string(TOLOWER "${kernels}" kernels)
+if(NOT kernels MATCHES "^(on|off|auto)$")
+  message(FATAL_ERROR "UCLMEM_KERNELS is '${UCLMEM_KERNELS}'; expected ON, OFF or AUTO")
+endif()
+if(NOT kernels STREQUAL "off")
+  find_program(UCLMEM_NVCC NAMES ${CMAKE_CUDA_COMPILER} $ENV{NVCC} nvcc PATHS /usr/local/cuda/bin)
+endif()
+if(UCLMEM_NVCC AND NOT kernels STREQUAL "off")
+  set(UCLMEM_HAS_KERNELS ON)
+  set(cargo_environment UCL_KERNELS=on NVCC=${UCLMEM_NVCC})
+  message(STATUS "uclmem: GPU kernels are built with ${UCLMEM_NVCC}")
+elseif(kernels STREQUAL "on")
+  message(FATAL_ERROR "UCLMEM_KERNELS=ON needs nvcc: put it on PATH or name it in UCLMEM_NVCC")
+else()
+  set(cargo_environment UCL_KERNELS=off)
+  message(STATUS "uclmem: GPU kernels are skipped (UCLMEM_KERNELS=${UCLMEM_KERNELS}); only the CPU back end will work")
+endif()
+
+# As build.rs sets it.
+if(PROJECT_VERSION_MAJOR EQUAL 0)
+  set(UCLMEM_SONAME libuclmem.so.0.${PROJECT_VERSION_MINOR})
+else()
+  set(UCLMEM_SONAME libuclmem.so.${PROJECT_VERSION_MAJOR})
+endif()
+set(UCLMEM_LIBRARY_DIR ${PROJECT_BINARY_DIR}/lib)
+
+# Builds with cargo and puts the libraries in `folder`. Further arguments go to cargo.
+function(uclmem_cargo_target name folder)
+  string(REGEX REPLACE "^dev$" "debug" profile_folder ${UCLMEM_PROFILE})
+  set(built ${PROJECT_BINARY_DIR}/cargo/${profile_folder})
+  add_custom_target(${name} ALL
+    COMMAND ${CMAKE_COMMAND} -E env ${cargo_environment} ${UCLMEM_CARGO} build --locked --profile ${UCLMEM_PROFILE}
+            --target-dir ${PROJECT_BINARY_DIR}/cargo ${ARGN}
+    COMMAND ${CMAKE_COMMAND} -E make_directory ${folder}
+    COMMAND ${CMAKE_COMMAND} -E copy_if_different ${built}/libuclmem.so ${folder}/${UCLMEM_SONAME}
+    COMMAND ${CMAKE_COMMAND} -E copy_if_different ${built}/libuclmem.a ${folder}
+    COMMAND ${CMAKE_COMMAND} -E create_symlink ${UCLMEM_SONAME} ${folder}/libuclmem.so
+    BYPRODUCTS ${folder}/${UCLMEM_SONAME} ${folder}/libuclmem.a
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+    USES_TERMINAL VERBATIM)
+endfunction()
+
+uclmem_cargo_target(uclmem_cargo ${UCLMEM_LIBRARY_DIR})
+
+add_library(uclmem::uclmem SHARED IMPORTED GLOBAL)
+set_target_properties(uclmem::uclmem PROPERTIES
+  IMPORTED_LOCATION ${UCLMEM_LIBRARY_DIR}/${UCLMEM_SONAME} IMPORTED_SONAME ${UCLMEM_SONAME})
+add_library(uclmem::static STATIC IMPORTED GLOBAL)
+set_target_properties(uclmem::static PROPERTIES
+  IMPORTED_LOCATION ${UCLMEM_LIBRARY_DIR}/libuclmem.a INTERFACE_LINK_LIBRARIES "dl;pthread;m;rt;util")
+foreach(library uclmem::uclmem uclmem::static)
+  target_include_directories(${library} INTERFACE ${PROJECT_SOURCE_DIR}/include)
+  add_dependencies(${library} uclmem_cargo)
+endforeach()

@@ -1,0 +1,36 @@
+# Each C or C++ file here is one test program for either back end. Those in gpu/ need a GPU, and are skipped without one.
+
+add_library(test_support STATIC support/check.c support/buffer.c)
+target_include_directories(test_support PUBLIC support)
+target_compile_definitions(test_support PUBLIC _GNU_SOURCE)
+target_link_libraries(test_support PUBLIC uclmem::uclmem Threads::Threads m ${CMAKE_DL_LIBS})
+
+# A second library, whose CPU back end takes the routes that a GPU would.
+uclmem_cargo_target(uclmem_discrete_cpu ${PROJECT_BINARY_DIR}/discrete-cpu --features discrete-cpu)
+add_dependencies(uclmem_discrete_cpu uclmem_cargo)
+
+function(uclmem_test name source)
+  add_executable(test_${name} ${source})
+  target_link_libraries(test_${name} PRIVATE test_support)
+  add_test(NAME ${name} COMMAND test_${name})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
+endfunction()
+
+file(GLOB sources CONFIGURE_DEPENDS *.c *.cpp)
+foreach(source ${sources})
+  cmake_path(GET source STEM name)
+  uclmem_test(${name} ${source})
+  add_test(NAME ${name}_discrete_cpu COMMAND test_${name})
+  set_tests_properties(${name}_discrete_cpu PROPERTIES
+    ENVIRONMENT "UCL_BACKEND=cpu;LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/discrete-cpu")
+endforeach()
+
+if(UCLMEM_HAS_KERNELS)
+  file(GLOB sources CONFIGURE_DEPENDS gpu/*.cu)
+  foreach(source ${sources})
+    cmake_path(GET source STEM name)
+    uclmem_test(gpu_${name} ${source})
+  endforeach()
+endif()
+
+add_test(NAME exports COMMAND ${PROJECT_SOURCE_DIR}/scripts/check-exports ${UCLMEM_LIBRARY_DIR}/libuclmem.so)
