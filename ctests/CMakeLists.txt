@@ -31,6 +31,7 @@ if(UCLMEM_HAS_KERNELS)
     cmake_path(GET source STEM name)
     uclmem_test(gpu_${name} ${source})
   endforeach()
+  set_tests_properties(gpu_out_of_memory PROPERTIES RUN_SERIAL ON)
 endif()
 
 add_test(NAME exports COMMAND ${PROJECT_SOURCE_DIR}/scripts/check-exports ${UCLMEM_LIBRARY_DIR}/libuclmem.so)

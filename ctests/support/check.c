@@ -82,6 +82,11 @@ size_t process_status(const char *field) {
   return value;
 }
 
+size_t rounds(size_t usual) {
+  const char *percent = getenv("UCL_TEST_ROUNDS");
+  return percent ? 1 + usual * strtoull(percent, NULL, 10) / 100 : usual;
+}
+
 void seed_random(uint64_t seed) { random_state = seed; }
 
 uint64_t random_bits(void) {

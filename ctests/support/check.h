@@ -48,6 +48,9 @@ ucl_pool *device_pool(void);
 /* A line of /proc/self/status, such as "VmRSS:" or "Threads:". */
 size_t process_status(const char *field);
 
+/* `usual`, scaled by the percentage in UCL_TEST_ROUNDS: down for memory checkers, up for a soak. */
+size_t rounds(size_t usual);
+
 /* Seeded anew for each case and thread. */
 uint64_t random_bits(void);
 void seed_random(uint64_t seed);

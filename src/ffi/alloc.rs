@@ -13,7 +13,7 @@ use std::mem::MaybeUninit;
 /// The kinds of host memory.
 /// cbindgen:prefix-with-name=false
 #[repr(u32)]
-#[derive(Clone, Copy, num_enum::TryFromPrimitive)]
+#[derive(Clone, Copy, Debug, num_enum::TryFromPrimitive)]
 pub enum HostKind {
     /// Page-locked, for the fastest copies. Every context can use it.
     UclHostPinned = 0,
@@ -26,7 +26,7 @@ pub enum HostKind {
 /// What a resize does with a block's contents.
 /// cbindgen:prefix-with-name=false
 #[repr(u32)]
-#[derive(Clone, Copy, num_enum::TryFromPrimitive)]
+#[derive(Clone, Copy, Debug, num_enum::TryFromPrimitive)]
 pub enum ResizeMode {
     /// Waits for work in flight and keeps the bytes that fit. After a failure the old block is whole.
     UclResizeKeep = 0,

@@ -9,6 +9,8 @@ pub mod copy;
 pub mod devices;
 pub mod errors;
 pub mod images;
+#[cfg(test)]
+mod layout;
 pub mod niutensor;
 pub mod permute;
 pub mod plans;

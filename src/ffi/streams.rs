@@ -22,7 +22,7 @@ pub type EventHandle = *mut CUevent_st;
 /// Whether a stream is ordered with the default stream.
 /// cbindgen:prefix-with-name=false
 #[repr(u32)]
-#[derive(Clone, Copy, PartialEq, Eq, num_enum::TryFromPrimitive)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, num_enum::TryFromPrimitive)]
 pub enum StreamKind {
     /// It is, as with `cudaStreamCreate`.
     UclStreamBlocking = 0,
