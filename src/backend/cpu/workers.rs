@@ -1,10 +1,12 @@
 //! The worker threads. They start on first need and sleep when idle, and the calling thread always takes part.
 
 use crate::settings::settings;
+use parking_lot::RwLock;
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
 use std::ops::Range;
-use std::sync::LazyLock;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, LazyLock};
 
 /// How many threads a call may use, its own included.
 pub fn threads() -> usize {
@@ -15,19 +17,57 @@ pub fn threads() -> usize {
     *THREADS
 }
 
+/// Work that helpers may join until its leader withdraws it.
+struct Offer {
+    help: RwLock<Option<&'static (dyn Fn() + Sync)>>,
+    has_panicked: AtomicBool,
+}
+
+impl Offer {
+    /// Helpers wake one another in a tree, since each wake-up costs its caller a system call.
+    fn invite(self: Arc<Self>, pool: &'static ThreadPool, helpers: usize) {
+        if helpers == 0 {
+            return;
+        }
+        pool.spawn(move || {
+            if let Some(help) = *self.help.read() {
+                [helpers / 2, (helpers - 1) / 2].into_iter().for_each(|others| self.clone().invite(pool, others));
+                self.has_panicked.fetch_or(catch_unwind(AssertUnwindSafe(help)).is_err(), Relaxed);
+            }
+        });
+    }
+}
+
+/// Waits for the helpers that have joined, and for no others: those may be asleep, or busy with another call.
+struct Withdraw<'a>(&'a Offer);
+
+impl Drop for Withdraw<'_> {
+    fn drop(&mut self) {
+        loop {
+            match self.0.help.try_write() {
+                Some(mut help) => return *help = None,
+                None => std::thread::yield_now(),
+            }
+        }
+    }
+}
+
 /// Runs `help` on up to `helpers` workers while this thread runs `lead`, which must be able to finish alone.
 pub fn with_helpers<T>(helpers: usize, help: impl Fn() + Sync, lead: impl FnOnce() -> T) -> T {
     static POOL: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
         ThreadPoolBuilder::new().num_threads(threads() - 1).thread_name(|index| format!("uclmem-{index}")).build().ok()
     });
     let helpers = helpers.min(threads() - 1);
-    match (helpers > 0).then(|| POOL.as_ref()).flatten() {
-        Some(pool) => pool.in_place_scope(|scope| {
-            (0..helpers).for_each(|_| scope.spawn(|_| help()));
-            lead()
-        }),
-        None => lead(),
-    }
+    let Some(pool) = (helpers > 0).then(|| POOL.as_ref()).flatten() else { return lead() };
+    // SAFETY: the reference is only used under the lock, and `Withdraw` removes it before `help` is dropped.
+    let help = unsafe { std::mem::transmute::<&(dyn Fn() + Sync), &'static (dyn Fn() + Sync)>(&help) };
+    let offer = Arc::new(Offer { help: RwLock::new(Some(help)), has_panicked: AtomicBool::new(false) });
+    let withdraw = Withdraw(&offer);
+    offer.clone().invite(pool, helpers);
+    let result = lead();
+    drop(withdraw);
+    assert!(!offer.has_panicked.load(Relaxed), "a worker thread panicked");
+    result
 }
 
 /// How many threads pay for their waking on this much work, counted in bytes of plain copying.
