@@ -34,4 +34,6 @@ if(UCLMEM_HAS_KERNELS)
   set_tests_properties(gpu_out_of_memory PROPERTIES RUN_SERIAL ON)
 endif()
 
+add_subdirectory(compat)
+
 add_test(NAME exports COMMAND ${PROJECT_SOURCE_DIR}/scripts/check-exports ${UCLMEM_LIBRARY_DIR}/libuclmem.so)

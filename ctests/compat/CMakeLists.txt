@@ -1,0 +1,18 @@
+# For each drop-in file, a consumer in its program's manner. The folders hold stand-ins for that program's headers.
+
+function(uclmem_compat_test name program)
+  uclmem_test(compat_${name} ${program}.cpp)
+  target_include_directories(test_compat_${name} PRIVATE ${program})
+  # The oldest standard among the programs.
+  set_target_properties(test_compat_${name} PROPERTIES CXX_STANDARD 11)
+endfunction()
+
+uclmem_compat_test(geryon geryon)
+uclmem_compat_test(pvfmm pvfmm)
+
+file(GLOB niutensor_sources ${uclmem_COMPAT_DIR}/CopyBlocks*.cpp)
+foreach(name niutensor niutensor_unit_size)
+  uclmem_compat_test(${name} niutensor)
+  target_sources(test_compat_${name} PRIVATE ${niutensor_sources})
+endforeach()
+target_compile_definitions(test_compat_niutensor_unit_size PRIVATE WITH_UNIT_SIZE)

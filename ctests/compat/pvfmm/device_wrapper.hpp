@@ -1,0 +1,15 @@
+// Stands in for the pvfmm and CUDA declarations that its two drop-in files need.
+#pragma once
+
+typedef struct CUstream_st *cudaStream_t;
+
+namespace pvfmm {
+
+struct CUDA_Lock {
+  static cudaStream_t *acquire_stream(int) {
+    static cudaStream_t stream;
+    return &stream;
+  }
+};
+
+} // namespace pvfmm
