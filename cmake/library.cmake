@@ -24,18 +24,20 @@ endif()
 # As build.rs sets it.
 if(PROJECT_VERSION_MAJOR EQUAL 0)
   set(UCLMEM_SONAME libuclmem.so.0.${PROJECT_VERSION_MINOR})
+  set(UCLMEM_COMPATIBILITY SameMinorVersion)
 else()
   set(UCLMEM_SONAME libuclmem.so.${PROJECT_VERSION_MAJOR})
+  set(UCLMEM_COMPATIBILITY SameMajorVersion)
 endif()
 set(UCLMEM_LIBRARY_DIR ${PROJECT_BINARY_DIR}/lib)
 
 # Builds with cargo and puts the libraries in `folder`. Further arguments go to cargo.
 function(uclmem_cargo_target name folder)
   string(REGEX REPLACE "^dev$" "debug" profile_folder ${UCLMEM_PROFILE})
-  set(built ${PROJECT_BINARY_DIR}/cargo/${profile_folder})
+  set(built ${UCLMEM_CARGO_DIR}/${profile_folder})
   add_custom_target(${name} ALL
     COMMAND ${CMAKE_COMMAND} -E env ${cargo_environment} ${UCLMEM_CARGO} build --locked --profile ${UCLMEM_PROFILE}
-            --target-dir ${PROJECT_BINARY_DIR}/cargo ${ARGN}
+            --target-dir ${UCLMEM_CARGO_DIR} ${ARGN}
     COMMAND ${CMAKE_COMMAND} -E make_directory ${folder}
     COMMAND ${CMAKE_COMMAND} -E copy_if_different ${built}/libuclmem.so ${folder}/${UCLMEM_SONAME}
     COMMAND ${CMAKE_COMMAND} -E copy_if_different ${built}/libuclmem.a ${folder}
@@ -47,13 +49,8 @@ endfunction()
 
 uclmem_cargo_target(uclmem_cargo ${UCLMEM_LIBRARY_DIR})
 
-add_library(uclmem::uclmem SHARED IMPORTED GLOBAL)
-set_target_properties(uclmem::uclmem PROPERTIES
-  IMPORTED_LOCATION ${UCLMEM_LIBRARY_DIR}/${UCLMEM_SONAME} IMPORTED_SONAME ${UCLMEM_SONAME})
-add_library(uclmem::static STATIC IMPORTED GLOBAL)
-set_target_properties(uclmem::static PROPERTIES
-  IMPORTED_LOCATION ${UCLMEM_LIBRARY_DIR}/libuclmem.a INTERFACE_LINK_LIBRARIES "dl;pthread;m;rt;util")
-foreach(library uclmem::uclmem uclmem::static)
-  target_include_directories(${library} INTERFACE ${PROJECT_SOURCE_DIR}/include)
-  add_dependencies(${library} uclmem_cargo)
-endforeach()
+include(${CMAKE_CURRENT_LIST_DIR}/targets.cmake)
+uclmem_import_targets(${UCLMEM_LIBRARY_DIR} ${PROJECT_SOURCE_DIR}/include ${UCLMEM_SONAME} GLOBAL)
+add_dependencies(uclmem::uclmem uclmem_cargo)
+add_dependencies(uclmem::static uclmem_cargo)
+set(uclmem_COMPAT_DIR ${PROJECT_SOURCE_DIR}/include/uclmem/compat CACHE INTERNAL "The drop-in files")

@@ -1,0 +1,39 @@
+# Install rules and CPack. Each installed file finds the others by a relative path, so the prefix can be moved.
+
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+set(package_dir ${PROJECT_BINARY_DIR}/package)
+set(config_destination ${CMAKE_INSTALL_LIBDIR}/cmake/uclmem)
+file(RELATIVE_PATH library_to_include ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+file(RELATIVE_PATH program_to_library ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+
+add_executable(uclmem-info tools/uclmem-info.c)
+target_link_libraries(uclmem-info PRIVATE uclmem::uclmem)
+set_target_properties(uclmem-info PROPERTIES INSTALL_RPATH $ORIGIN/${program_to_library})
+
+configure_package_config_file(cmake/uclmemConfig.cmake.in ${package_dir}/uclmemConfig.cmake
+  INSTALL_DESTINATION ${config_destination} PATH_VARS CMAKE_INSTALL_LIBDIR CMAKE_INSTALL_INCLUDEDIR)
+write_basic_package_version_file(${package_dir}/uclmemConfigVersion.cmake COMPATIBILITY ${UCLMEM_COMPATIBILITY})
+list(JOIN UCLMEM_STATIC_DEPENDENCIES " -l" private_libraries)
+configure_file(cmake/uclmem.pc.in ${package_dir}/uclmem.pc @ONLY)
+
+install(TARGETS uclmem-info)
+install(FILES ${UCLMEM_LIBRARY_DIR}/${UCLMEM_SONAME} ${UCLMEM_LIBRARY_DIR}/libuclmem.so ${UCLMEM_LIBRARY_DIR}/libuclmem.a
+  TYPE LIB)
+install(DIRECTORY include/uclmem TYPE INCLUDE)
+install(FILES ${package_dir}/uclmemConfig.cmake ${package_dir}/uclmemConfigVersion.cmake cmake/targets.cmake
+  DESTINATION ${config_destination})
+install(FILES ${package_dir}/uclmem.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+install(FILES LICENSE-APACHE LICENSE-MIT DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/uclmem)
+
+# A project that embeds uclmem has its own packages.
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR TGZ DEB)
+  set(CPACK_PACKAGE_FILE_NAME uclmem-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+  set(CPACK_PACKAGE_CONTACT "The uclmem project")
+  set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+  set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
+  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+  set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+  include(CPack)
+endif()
