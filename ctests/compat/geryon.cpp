@@ -2,12 +2,14 @@
 #include "buffer.h"
 #include "containers.h"
 
+#include <vector>
+
 using namespace ucl_cudadr;
 
 namespace {
 
 struct Device : UCL_Device {
-  Device() { OK(ucl_stream_create(&cq(), UCL_STREAM_NON_BLOCKING)); }
+  Device() { OK(ucl_stream_create(&cq(), UCL_STREAM_BLOCKING)); }
   ~Device() { OK(ucl_stream_destroy(cq())); }
   void sync() { OK(ucl_stream_sync(cq())); }
 };
@@ -84,6 +86,31 @@ TEST(pitched_columns_are_elements_with_either_owner) {
   CHECK(second.alloc(5, 200, first) == UCL_SUCCESS && second.pitch == 2048 && second.cq() == device.cq());
   CHECK(_device_resize(first, 7, 300, first.pitch) == UCL_SUCCESS && first.pitch == 2560);
   CHECK(block_at((void *)first.cbegin()).block_bytes == 7 * 2560);
+}
+
+// Geryon's tests read the part of a new vector that they never wrote.
+TEST(recycled_device_blocks_start_as_zero) {
+  Device device;
+  const std::vector<char> dirt(MIB, 1);
+  const auto check_and_dirty = [&](DeviceMatrix<char> &mat, size_t bytes) {
+    HostVector<char> host;
+    CHECK(host.alloc(bytes, device) == UCL_SUCCESS);
+    ucl_mv_cpy(host, mat, bytes, device.cq());
+    device.sync();
+    CHECK(size_t(std::count(host.begin(), host.begin() + bytes, 0)) == bytes);
+    OK(ucl_memcpy((void *)mat.cbegin(), dirt.data(), bytes));
+  };
+  for (int round = 0; round < 100; round++) {
+    DeviceMatrix<char> vector, matrix;
+    const size_t first = random_size(MIB), second = random_size(MIB), rows = random_size(200);
+    CHECK(vector.alloc(first, device) == UCL_SUCCESS && matrix.alloc(rows, 700, device) == UCL_SUCCESS);
+    check_and_dirty(vector, first);
+    check_and_dirty(matrix, rows * matrix.pitch);
+    CHECK(_device_resize(vector, second) == UCL_SUCCESS);
+    CHECK(_device_resize(matrix, rows, 1500, matrix.pitch) == UCL_SUCCESS);
+    check_and_dirty(vector, second);
+    check_and_dirty(matrix, rows * matrix.pitch);
+  }
 }
 
 TEST(a_failed_allocation_is_a_memory_error) {

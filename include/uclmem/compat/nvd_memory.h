@@ -40,6 +40,13 @@ template <class Mat, class Owner> int adopt_queue(ucl_status status, Mat &mat, O
   return allocation_result(status);
 }
 
+// The driver's new device blocks are mostly zero, and Geryon's own tests count on it. A pool's are not.
+// Geryon's queues are all ordered after the default stream.
+inline ucl_status zeroed(ucl_status status, device_ptr block, size_t bytes) {
+  if (status == UCL_STATUS_OK) CU_SAFE_CALL(reported(ucl_zero((void *)block, bytes)));
+  return status;
+}
+
 // Lends an allocation call the container's pointer as a void *, until the end of the full expression.
 template <class Pointer> class Slot {
   Pointer &pointer_;
@@ -147,14 +154,16 @@ template <class Mat> int _host_resize(Mat &mat, size_t n) {
 
 template <class Mat, class Owner> int _device_alloc(Mat &mat, Owner &owner, size_t n, UCL_MEMOPT) {
   using namespace uclmem_detail;
-  return adopt_queue(ucl_device_alloc(DeviceSlot(mat.cbegin(), nullptr), n), mat, owner);
+  const ucl_status status = ucl_device_alloc(DeviceSlot(mat.cbegin(), nullptr), n);
+  return adopt_queue(zeroed(status, mat.cbegin(), n), mat, owner);
 }
 
 template <class Mat, class Owner>
 int _device_alloc(Mat &mat, Owner &owner, size_t rows, size_t cols, size_t &pitch, UCL_MEMOPT) {
   using namespace uclmem_detail;
-  DeviceSlot slot(mat.cbegin(), nullptr);
-  return adopt_queue(ucl_device_alloc_pitched(slot, &pitch, bytes_of(mat, cols), rows), mat, owner);
+  const ucl_status status =
+      ucl_device_alloc_pitched(DeviceSlot(mat.cbegin(), nullptr), &pitch, bytes_of(mat, cols), rows);
+  return adopt_queue(zeroed(status, mat.cbegin(), rows * pitch), mat, owner);
 }
 
 template <class Mat> void _device_free(Mat &mat) {
@@ -163,13 +172,15 @@ template <class Mat> void _device_free(Mat &mat) {
 
 template <class Mat> int _device_resize(Mat &mat, size_t n) {
   using namespace uclmem_detail;
-  return allocation_result(ucl_device_resize(DeviceSlot(mat.cbegin(), (void *)mat.cbegin()), n, UCL_RESIZE_DISCARD));
+  const ucl_status status = ucl_device_resize(DeviceSlot(mat.cbegin(), (void *)mat.cbegin()), n, UCL_RESIZE_DISCARD);
+  return allocation_result(zeroed(status, mat.cbegin(), n));
 }
 
 template <class Mat> int _device_resize(Mat &mat, size_t rows, size_t cols, size_t &pitch) {
   using namespace uclmem_detail;
-  DeviceSlot slot(mat.cbegin(), (void *)mat.cbegin());
-  return allocation_result(ucl_device_resize_pitched(slot, &pitch, bytes_of(mat, cols), rows, UCL_RESIZE_DISCARD));
+  const ucl_status status = ucl_device_resize_pitched(DeviceSlot(mat.cbegin(), (void *)mat.cbegin()), &pitch,
+                                                      bytes_of(mat, cols), rows, UCL_RESIZE_DISCARD);
+  return allocation_result(zeroed(status, mat.cbegin(), rows * pitch));
 }
 
 inline void _device_view(device_ptr *ptr, device_ptr in, size_t offset = 0, size_t numsize = 0) {
