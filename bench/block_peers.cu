@@ -1,0 +1,49 @@
+#include "block_peers.h"
+
+#include <cub/device/device_memcpy.cuh>
+#include <thrust/iterator/constant_iterator.h>
+#include <thrust/iterator/counting_iterator.h>
+#include <thrust/iterator/transform_iterator.h>
+
+template <bool IsTarget> struct BlockAddress {
+  BlockCopy copy;
+  __host__ __device__ void *operator()(size_t i) const {
+    return IsTarget ? copy.to(i) : const_cast<char *>(copy.from(i));
+  }
+};
+
+void cub_copy_blocks(const BlockCopy &copy) {
+  static void *scratch;
+  static size_t scratch_bytes;
+  const thrust::counting_iterator<size_t> numbers(0);
+  const auto run = [&](void *space, size_t &bytes) {
+    OK(cub::DeviceMemcpy::Batched(space, bytes, thrust::make_transform_iterator(numbers, BlockAddress<false>{copy}),
+                                  thrust::make_transform_iterator(numbers, BlockAddress<true>{copy}),
+                                  thrust::make_constant_iterator(uint32_t(copy.block_bytes)), copy.count, stream()));
+  };
+  size_t needed = 0;
+  run(nullptr, needed);
+  if (needed > scratch_bytes) OK(cudaFree(scratch)), OK(cudaMalloc(&scratch, scratch_bytes = needed));
+  run(scratch, needed);
+}
+
+static __global__ void move_words(BlockCopy copy) {
+  const uint32_t block = blockIdx.x * blockDim.y + threadIdx.y, word = blockIdx.y * blockDim.x + threadIdx.x;
+  if (block < copy.count && 4 * word < copy.block_bytes)
+    reinterpret_cast<uint32_t *>(copy.to(block))[word] = reinterpret_cast<const uint32_t *>(copy.from(block))[word];
+}
+
+void niutensor_copy_blocks(BlockCopy copy) {
+  for (const int32_t **list : {&copy.dst_indices, &copy.src_indices}) {
+    if (!*list) continue;
+    int32_t *uploaded;
+    OK(cudaMalloc(&uploaded, 4 * copy.count));
+    OK(cudaMemcpy(uploaded, *list, 4 * copy.count, cudaMemcpyHostToDevice));
+    *list = uploaded;
+  }
+  const uint32_t words = uint32_t(copy.block_bytes / 4);
+  dim3 threads(1, 256);
+  while (threads.x < words && threads.y > 1) threads.x *= 2, threads.y /= 2;
+  move_words<<<dim3(uint32_t((copy.count - 1) / threads.y + 1), (words - 1) / threads.x + 1), threads>>>(copy);
+  for (const int32_t *list : {copy.dst_indices, copy.src_indices}) OK(cudaFree(const_cast<int32_t *>(list)));
+}

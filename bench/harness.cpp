@@ -1,0 +1,231 @@
+#include "results.h"
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <cmath>
+#include <dlfcn.h>
+#include <getopt.h>
+#include <regex>
+#include <thread>
+
+namespace {
+
+const char USAGE[] = R"(Usage: bench [OPTION]... [TRACE]...
+Times uclmem beside its peers, in microseconds a call. A TRACE is a batch of permutations in the PERMTRC1 format.
+  --filter REGEX  only the cases whose "group / name" matches
+  --load LIBRARY  take peers from a shared library; may be repeated
+  --csv FILE      write every timing there
+  --sweep COUNT   random shapes, COUNT of each family, instead of the standard ones
+  --seed NUMBER   for those shapes
+  --busy          keep the GPU busy with other work
+)";
+
+std::regex filter("");
+std::vector<void *> libraries;
+std::vector<std::string> traces;
+
+struct Registered {
+  void (*fixed)(), (*random)();
+};
+
+std::vector<Registered> &families() {
+  static std::vector<Registered> all;
+  return all;
+}
+
+double time_us(const std::function<void()> &work) {
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count();
+}
+
+// A contender's calls are timed in batches, back to back, from the first call until the last has finished.
+struct Sampler {
+  static constexpr double BATCH_US = 1500, TOTAL_US = 150'000;
+  const Contender &contender;
+  size_t calls = 1, batch = 1;
+  double spent = 0;
+  std::vector<double> samples = {};
+
+  double run_batch() {
+    return time_us([&] {
+      for (const size_t end = calls + batch; calls < end; calls++) contender.call(calls);
+      finish();
+    });
+  }
+
+  void calibrate() {
+    for (double us; (us = run_batch()) < BATCH_US / 2;) batch = size_t(double(batch) * std::min(BATCH_US / us, 20.0));
+  }
+
+  void sample() {
+    if (samples.size() >= 3 && spent > TOTAL_US) return;
+    const double us = run_batch();
+    spent += us;
+    samples.push_back(us / double(batch) / contender.jobs);
+  }
+
+  double median() {
+    std::sort(samples.begin(), samples.end());
+    return samples[samples.size() / 2];
+  }
+};
+
+// Beyond the driver's own start, which comes first.
+void time_first_calls() {
+  const Case job{"start-up", "first allocation and kernel"};
+  cudaFree(nullptr);
+  const double us = time_us([] {
+    void *block;
+    OK(ucl_device_alloc(&block, MIB));
+    OK(ucl_zero_2d(block, 100, 10, 100));
+    OK(ucl_stream_sync(nullptr));
+    OK(ucl_device_free(block));
+  });
+  if (wanted(job)) report(job, "uclmem", Ours, us);
+}
+
+void keep_gpu_busy(const std::atomic<bool> &stop) {
+  void *block;
+  cudaStream_t other;
+  OK(cudaMalloc(&block, 64 * MIB)), OK(cudaStreamCreateWithFlags(&other, cudaStreamNonBlocking));
+  while (!stop) {
+    for (int i = 0; i < 20; i++) OK(cudaMemsetAsync(block, i, 64 * MIB, other));
+    OK(cudaStreamSynchronize(other));
+  }
+}
+
+size_t number(const char *option, const char *text) {
+  char *end;
+  const size_t value = strtoull(text, &end, 10);
+  if (!isdigit(*text) || *end) fail(std::string(option) + " is \"" + text + "\"; expected a number");
+  return value;
+}
+
+} // namespace
+
+void fail(const std::string &what) {
+  fprintf(stderr, "bench failed: %s\n%s\n", what.c_str(), ucl_last_error());
+  fflush(stdout);
+  _Exit(1);
+}
+
+Family::Family(void (*fixed)(), void (*random)()) { families().push_back({fixed, random}); }
+
+bool wanted(const Case &job) { return std::regex_search(job.group + " / " + job.name, filter); }
+
+void measure(const Case &job) {
+  std::vector<Sampler> samplers;
+  for (const Contender &contender : job.contenders) {
+    if (!contender.call) continue;
+    if (job.poison) job.poison();
+    finish(), contender.call(0), finish();
+    if (job.is_right && contender.role != Ceiling && !job.is_right())
+      fail(contender.name + " is wrong in " + job.group + " / " + job.name);
+    samplers.push_back({contender});
+    samplers.back().calibrate();
+  }
+  for (int round = 0; round < 9; round++)
+    for (Sampler &sampler : samplers) sampler.sample();
+  std::vector<Timing> timings;
+  auto sampler = samplers.begin();
+  for (const Contender &contender : job.contenders)
+    timings.push_back({contender.name, contender.role, contender.call ? sampler++->median() : -1});
+  add_result(job, timings);
+}
+
+void report(const Case &job, const std::string &who, Role role, double microseconds) {
+  add_result(job, {{who, role, microseconds}});
+}
+
+bool on_gpu() { return strcmp(ucl_backend_name(), "cuda") == 0; }
+
+cudaStream_t stream() {
+  static const ucl_stream only = [] {
+    ucl_stream created;
+    OK(ucl_stream_create(&created, UCL_STREAM_NON_BLOCKING));
+    return created;
+  }();
+  return only;
+}
+
+void finish() { OK(ucl_stream_sync(stream())), OK(ucl_stream_sync(nullptr)); }
+
+const std::vector<std::string> &trace_files() { return traces; }
+
+void *find_symbol(const char *name) {
+  if (!on_gpu()) return nullptr;
+  for (void *library : libraries)
+    if (void *symbol = dlsym(library, name)) return symbol;
+  return dlsym(dlopen("libcuda.so.1", RTLD_NOW), name);
+}
+
+std::mt19937_64 &generator() {
+  static std::mt19937_64 only;
+  return only;
+}
+
+size_t random_below(size_t limit) { return generator()() % limit; }
+
+size_t random_size(size_t min, size_t max) {
+  std::uniform_real_distribution<double> exponent(std::log(double(min)), std::log(double(max) + 1));
+  return std::clamp(size_t(std::exp(exponent(generator()))), min, max);
+}
+
+std::string size_text(size_t bytes) {
+  for (const auto &[unit, name] : {std::pair{GIB, " GiB"}, {MIB, " MiB"}, {KIB, " KiB"}})
+    if (bytes && bytes % unit == 0) return std::to_string(bytes / unit) + name;
+  return std::to_string(bytes) + " B";
+}
+
+int main(int argc, char **argv) try {
+  static const option OPTIONS[] = {
+      {"filter", 1, nullptr, 'f'}, {"load", 1, nullptr, 'l'}, {"csv", 1, nullptr, 'c'},  {"sweep", 1, nullptr, 'n'},
+      {"seed", 1, nullptr, 's'},   {"busy", 0, nullptr, 'b'}, {"help", 0, nullptr, 'h'}, {}};
+  std::vector<const char *> to_load;
+  size_t sweep = 0;
+  bool busy = false;
+  for (int key; (key = getopt_long(argc, argv, "", OPTIONS, nullptr)) != -1;) switch (key) {
+    case 'f':
+      filter = std::regex(optarg, std::regex::icase);
+      break;
+    case 'l':
+      to_load.push_back(optarg);
+      break;
+    case 'c':
+      open_csv(optarg);
+      break;
+    case 'n':
+      sweep = number("--sweep", optarg);
+      break;
+    case 's':
+      generator().seed(number("--seed", optarg));
+      break;
+    case 'b':
+      busy = true;
+      break;
+    default:
+      return fputs(USAGE, stdout), key != 'h';
+    }
+  traces.assign(argv + optind, argv + argc);
+
+  time_first_calls();
+  ucl_device_info device;
+  OK(ucl_device_get_info(0, &device));
+  printf("%s, on %s. Times are microseconds a call.\n", ucl_backend_name(), device.name);
+  for (const char *path : to_load)
+    if (!libraries.emplace_back(dlopen(path, RTLD_NOW))) fail(dlerror());
+
+  std::atomic<bool> stop{!busy || !on_gpu()};
+  std::thread other_work([&] { stop ? void() : keep_gpu_busy(stop); });
+  for (const auto &[fixed, random] : families()) {
+    if (!sweep) fixed();
+    for (size_t n = 0; random && n < sweep; n++) random();
+  }
+  stop = true;
+  other_work.join();
+  print_summary();
+} catch (const std::exception &error) {
+  fail(error.what());
+}
