@@ -22,6 +22,16 @@ const Allocator OURS = {Ours, "uclmem",
                         },
                         [](void *block, size_t, cudaStream_t on) { OK(ucl_device_free_async(block, on)); }};
 
+// What a call must ask the driver to be safe with graphs and with recycled handles.
+void *look_up(cudaStream_t on) {
+  static const auto is_capturing = FIND(cuStreamIsCapturing);
+  static const auto get_id = FIND(cuStreamGetId);
+  CUstreamCaptureStatus status;
+  unsigned long long id;
+  OK(is_capturing(on, &status)), OK(get_id(on, &id));
+  return nullptr;
+}
+
 std::vector<Allocator> stream_allocators() {
   if (!on_gpu())
     return {OURS,
@@ -39,7 +49,9 @@ std::vector<Allocator> stream_allocators() {
              return OK(cudaMallocAsync(&block, bytes, on)), block;
            },
            [](void *block, size_t, cudaStream_t on) { OK(cudaFreeAsync(block, on)); }},
-          {Peer, "RMM", FIND(rmm_allocate), FIND(rmm_free)}};
+          {Peer, "RMM", FIND(rmm_allocate), FIND(rmm_free)},
+          {Ceiling, "driver look-ups", [](size_t, cudaStream_t on) { return look_up(on); },
+           [](void *, size_t, cudaStream_t on) { look_up(on); }}};
 }
 
 // Live blocks on a stream of their own. Each step replaces a random one with one of a random size.

@@ -44,7 +44,9 @@ double time_us(const std::function<void()> &work) {
 struct Sampler {
   static constexpr double BATCH_US = 1500, TOTAL_US = 150'000;
   const Contender &contender;
-  size_t calls = 1, batch = 1;
+  // Shared, so that no contender finds its buffers in the cache because another has just used them.
+  static inline size_t calls = 1;
+  size_t batch = 1;
   double spent = 0;
   std::vector<double> samples = {};
 

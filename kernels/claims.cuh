@@ -18,9 +18,8 @@ __device__ inline bool own_row(const RowsParams &p, int32_t &row, uint64_t &targ
   wait_for_earlier_work();
   row = blockIdx.x * ROWS_THREADS + threadIdx.x;
   if (row >= p.rows) return false;
-  target = read_index(p.target, 0, row);
-  return index_in_range(p, p.source, row, p.source.index_bytes ? read_index(p.source, 0, row) : 0) &&
-         index_in_range(p, p.target, row, target);
+  target = read_index(p.target, row);
+  return index_in_range(p, p.source, row) && index_in_range(p, p.target, row);
 }
 
 __device__ inline void claim_targets(const ClaimParams &p) {
@@ -33,7 +32,7 @@ __device__ inline void claim_targets(const ClaimParams &p) {
     for (slot = first_slot(p, target);; slot = next_slot(p, slot)) {
       const int32_t holder = atomicCAS(table + slot, -1, row);
       if (holder < 0) return;
-      if (read_index(p.copy.target, 0, holder) == target) break;
+      if (read_index(p.copy.target, holder) == target) break;
     }
   }
   atomicMax(table + slot, row);
@@ -46,7 +45,7 @@ __device__ inline void list_winners(const ClaimParams &p) {
   if (own_row(p.copy, row, target)) {
     const auto *table = reinterpret_cast<const int32_t *>(p.table);
     uint64_t slot = first_slot(p, target);
-    while (table[slot] != row && read_index(p.copy.target, 0, table[slot]) != target) slot = next_slot(p, slot);
+    while (table[slot] != row && read_index(p.copy.target, table[slot]) != target) slot = next_slot(p, slot);
     winner = table[slot];
   }
   if (row < p.copy.rows) reinterpret_cast<int32_t *>(p.winners)[row] = winner == row ? row : -1;

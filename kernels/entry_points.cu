@@ -9,10 +9,13 @@
   extern "C" __global__ void __launch_bounds__(threads, blocks) name(const __grid_constant__ Params p) { __VA_ARGS__; }
 
 #define ROWS(name, Unit, U)                                                                                            \
-  KERNEL(rows_strided_##name, ROWS_THREADS, 4, RowsParams, copy_rows<Unit, U, false>(p, 0))                            \
-  KERNEL(rows_indexed_##name, ROWS_THREADS, 4, RowsParams, copy_rows<Unit, U, true>(p, 0))                             \
+  KERNEL(rows_strided_##name, ROWS_THREADS, 4, RowsParams, copy_rows<Unit, U, Lists::None>(p, 0))                      \
+  KERNEL(rows_gather_##name, ROWS_THREADS, 5, RowsParams, copy_rows<Unit, U, Lists::Source>(p, 0))                     \
+  KERNEL(rows_scatter_##name, ROWS_THREADS, 5, RowsParams, copy_rows<Unit, U, Lists::Target>(p, 0))                    \
+  KERNEL(rows_both_##name, ROWS_THREADS, 5, RowsParams, copy_rows<Unit, U, Lists::Both>(p, 0))                         \
+  KERNEL(rows_general_##name, ROWS_THREADS, 4, RowsParams, copy_rows<Unit, U, Lists::General>(p, 0))                   \
   KERNEL(rows_inline_##name, ROWS_THREADS, 4, InlineRowsParams,                                                        \
-         copy_rows<Unit, U, true>(p.copy, reinterpret_cast<uint64_t>(p.lists)))
+         copy_rows<Unit, U, Lists::General>(p.copy, reinterpret_cast<uint64_t>(p.lists)))
 
 ROWS(1, WordUnit<uint8_t>, WORD_UNITS_PER_THREAD)
 ROWS(2, WordUnit<uint16_t>, WORD_UNITS_PER_THREAD)

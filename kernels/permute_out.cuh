@@ -1,7 +1,6 @@
 // data[j] += buffer[perm[j]] * scal[j] for each record, in record order.
 //
-// A thread owns one element and keeps U records in flight. It sums the runs that start in its block's chunk. Runs make
-// chunks uneven, so each warp's chunk is set back by its own part of `stagger`, which evens out the block's total.
+// A thread owns one element and keeps U records in flight. It sums the runs that start in its block's chunk.
 #pragma once
 #include "permute.cuh"
 
@@ -64,10 +63,9 @@ template <class T, class Index, int U> __device__ void permute_out(const Permute
 
   begin_permutation(p);
   const Place<1, false> place(p);
-  // The first window starts early enough to hold the record before every warp's chunk.
-  const uint32_t lead = place.chunk_start ? p.stagger + 1 : 0;
-  const uint32_t shift = p.stagger * (threadIdx.x / 32) / (blockDim.x / 32);
-  const uint32_t window = min(min(blockDim.x, PERMUTE_WINDOW), lead + p.chunk + 64);
+  // The first window starts with the record before the chunk, which tells whether a run is under way.
+  const uint32_t lead = place.chunk_start > 0;
+  const uint32_t window = min(min(blockDim.x, PERMUTE_WINDOW), lead + p.chunk + p.lookahead);
   T sum = 0;
   bool in_long_run = false;
   for (uint64_t next = place.chunk_start - lead;; next += window) {
@@ -88,8 +86,8 @@ template <class T, class Index, int U> __device__ void permute_out(const Permute
     const RunEnds ends{words, count};
     uint32_t begin = 0, end = 0;
     if (next + lead == place.chunk_start) {
-      const uint32_t first = lead ? ends.after(lead - shift - 1) : 0;
-      const uint32_t last = (place.chunk_start + p.chunk >= p.count ? count : lead + p.chunk - shift) - 1;
+      const uint32_t first = lead ? ends.after(0) : 0;
+      const uint32_t last = (place.chunk_start + p.chunk >= p.count ? count : lead + p.chunk) - 1;
       if (first <= last && place.team < p.teams && place.owns(0)) {
         const uint32_t stop = ends.after(last), share = (min(stop, count) - first + p.teams - 1) / p.teams;
         begin = place.team ? ends.after(first + place.team * share - 1) : first;

@@ -4,29 +4,49 @@
 #pragma once
 #include "common.cuh"
 
-// `lists` is added to each list's address: it is where the lists start when they travel with the launch.
-__device__ inline uint64_t read_index(const SideParams &side, uint64_t lists, uint64_t row) {
-  return side.index_bytes == 4 ? reinterpret_cast<const int32_t *>(lists + side.list)[row]
-                               : reinterpret_cast<const int64_t *>(lists + side.list)[row];
+#include <type_traits>
+
+// An index as two words, so that nothing has to wait for either load before the index is used.
+struct LoadedIndex {
+  uint32_t low = 0, high = 0;
+
+  // `lists` is added to the list's address: it is where the lists start when they travel with the launch.
+  __device__ void load(const SideParams &side, uint64_t lists, uint64_t row) {
+    const auto *words = reinterpret_cast<const uint32_t *>(lists + side.list + row * side.index_bytes);
+    low = words[0];
+    if (side.index_bytes == 8) high = words[1];
+  }
+
+  __device__ uint64_t value(const SideParams &side) const {
+    return side.index_bytes == 8 ? uint64_t(high) << 32 | low : uint64_t(int32_t(low));
+  }
+};
+
+__device__ inline uint64_t read_index(const SideParams &side, uint64_t row, uint64_t lists = 0) {
+  LoadedIndex index;
+  index.load(side, lists, row);
+  return index.value(side);
 }
 
-__device__ inline bool index_in_range(const RowsParams &p, const SideParams &side, uint64_t row, uint64_t index) {
-  if (!side.index_bytes || index < side.limit) return true;
-  if (side.fault) report_fault(p.mailbox, side.fault, p.first_row + row, index, side.limit);
-  return false;
+// Reports the index if it is out of range.
+__device__ inline bool index_in_range(const RowsParams &p, const SideParams &side, uint64_t row, uint64_t lists = 0) {
+  if (!side.index_bytes) return true;
+  const uint64_t index = read_index(side, row, lists);
+  if (index >= side.limit && side.fault) report_fault(p.mailbox, side.fault, p.first_row + row, index, side.limit);
+  return index < side.limit;
 }
 
 // One aligned word of a row whose two sides share that alignment. A null source reads as zeros.
 template <class Word> struct WordUnit {
   Word word;
-  Word *target;
 
-  __device__ void load(const RowsParams &p, uint64_t target_row, uint64_t source_row, uint64_t unit) {
-    target = reinterpret_cast<Word *>(target_row) + unit;
+  __device__ void load(const RowsParams &p, uint64_t, uint64_t source_row, uint64_t unit) {
     word = p.source.base ? __ldca(reinterpret_cast<const Word *>(source_row) + unit) : Word{};
   }
 
-  __device__ void store() const { __stwb(target, word); }
+  __device__ void store(uint64_t target_row, uint64_t unit) const {
+    __stwb(reinterpret_cast<Word *>(target_row) + unit, word);
+  }
 };
 
 // Part of a row with no useful alignment. The first SHIFTED_EDGE_UNITS units move the row's first and last bytes, four
@@ -67,7 +87,7 @@ struct ShiftedUnit {
 
   __device__ uint64_t edge_offset(int k) const { return (k & 2 ? tail_offset : 0) + 16 * (k & 1); }
 
-  __device__ void store() const {
+  __device__ void store(uint64_t, uint64_t) const {
     if (edge_bytes) {
 #pragma unroll
       for (int k = 0; k < 4; k++)
@@ -85,53 +105,76 @@ struct ShiftedUnit {
   }
 };
 
+// Which sides have lists. The general form costs so many instructions that it cannot keep up with memory, so the common
+// cases have their own, with 32-bit numbering and without `order`, groups or guards.
+enum class Lists { None, Source, Target, Both, General };
+
+template <class Number> __device__ Number row_of(const RowsParams &p, Number number, Number &unit) {
+  const Number units = p.units;
+  const Number row =
+      sizeof(Number) == 4 ? __umulhi(number, p.units_reciprocal >> 32) : __umul64hi(number, p.units_reciprocal);
+  unit = number - row * units;
+  if (unit < units) return row;
+  unit -= units;
+  return row + 1;
+}
+
 // A side without a list takes its rows in sequence: the source by row, the target by position in `order`.
-template <class Unit, int U, bool Indexed> __device__ void copy_rows(const RowsParams &p, uint64_t lists) {
-  wait_for_earlier_work();
-  uint64_t unit[U], target[U], source[U];
+template <class Unit, int U, Lists L> __device__ void copy_rows(const RowsParams &p, uint64_t lists) {
+  constexpr bool general = L == Lists::General, wide = general || L == Lists::None;
+  using Number = std::conditional_t<wide, uint64_t, uint32_t>;
+  const bool has_source = general ? p.source.index_bytes : L == Lists::Source || L == Lists::Both;
+  const bool has_target = general ? p.target.index_bytes : L == Lists::Target || L == Lists::Both;
+  const Number first = Number(blockIdx.x) * U * ROWS_THREADS;
+
+  Number unit[U], position[U], row[U];
   bool live[U];
 #pragma unroll
   for (int u = 0; u < U; u++) {
-    const uint64_t number = (uint64_t(blockIdx.x) * U + u) * ROWS_THREADS + threadIdx.x;
-    uint64_t row = __umul64hi(number, p.units_reciprocal);
-    unit[u] = number - row * p.units;
-    if (unit[u] >= p.units) unit[u] -= p.units, row++;
-    live[u] = row < p.rows;
-    target[u] = source[u] = row;
+    position[u] = row[u] = row_of<Number>(p, first + u * ROWS_THREADS + threadIdx.x, unit[u]);
+    live[u] = row[u] < Number(p.rows);
   }
-  if (Indexed) {
-    if (p.order) {
-      int32_t row[U];
+  wait_for_earlier_work();
+  if (general && p.order) {
+    int32_t listed[U];
 #pragma unroll
-      for (int u = 0; u < U; u++)
-        row[u] = live[u] ? __ldca(reinterpret_cast<const int32_t *>(p.order) + target[u]) : -1;
-      end_of_loads();
-#pragma unroll
-      for (int u = 0; u < U; u++) live[u] = row[u] >= 0, source[u] = row[u];
-    }
-    uint64_t source_index[U] = {};
-#pragma unroll
-    for (int u = 0; u < U; u++) {
-      if (live[u] && p.target.index_bytes) target[u] = read_index(p.target, lists, source[u]);
-      if (live[u] && p.source.index_bytes) source_index[u] = read_index(p.source, lists, source[u]);
-    }
+    for (int u = 0; u < U; u++) listed[u] = live[u] ? __ldca(reinterpret_cast<const int32_t *>(p.order) + row[u]) : -1;
     end_of_loads();
 #pragma unroll
-    for (int u = 0; u < U; u++) {
-      const uint64_t row = source[u];
-      live[u] =
-          live[u] && index_in_range(p, p.source, row, source_index[u]) && index_in_range(p, p.target, row, target[u]);
-      if (p.source.index_bytes && !p.source.guard_only) source[u] = source_index[u];
-      if (p.source_group) source[u] += row - row % p.source_group;
-    }
+    for (int u = 0; u < U; u++) live[u] = listed[u] >= 0, row[u] = listed[u];
   }
+
+  LoadedIndex source_index[U], target_index[U];
+#pragma unroll
+  for (int u = 0; u < U; u++) {
+    if (live[u] && has_source) source_index[u].load(p.source, lists, row[u]);
+    if (live[u] && has_target) target_index[u].load(p.target, lists, row[u]);
+  }
+  if (has_source) end_of_loads();
+
+  constexpr Number NO_ROW = ~Number(0);
+  Number bad_row = NO_ROW;
+  const auto check = [&](int u, const SideParams &side, const LoadedIndex &index) {
+    if (live[u] && index.value(side) >= side.limit) live[u] = false, bad_row = row[u];
+  };
+  const auto target = [&](int u) {
+    return p.target.base + (has_target ? target_index[u].value(p.target) : position[u]) * p.target.pitch;
+  };
+  // A scatter reads its data while the target indices are still on their way.
   Unit units[U];
 #pragma unroll
-  for (int u = 0; u < U; u++)
-    if (live[u])
-      units[u].load(p, p.target.base + target[u] * p.target.pitch, p.source.base + source[u] * p.source.pitch, unit[u]);
+  for (int u = 0; u < U; u++) {
+    if (has_source) check(u, p.source, source_index[u]);
+    uint64_t source = has_source && !(general && p.source.guard_only) ? source_index[u].value(p.source) : row[u];
+    if (general && p.source_group) source += row[u] - row[u] % p.source_group;
+    if (!wide) __builtin_assume(p.source.base != 0);
+    if (live[u]) units[u].load(p, target(u), p.source.base + source * p.source.pitch, unit[u]);
+  }
   end_of_loads();
 #pragma unroll
-  for (int u = 0; u < U; u++)
-    if (live[u]) units[u].store();
+  for (int u = 0; u < U; u++) {
+    if (has_target) check(u, p.target, target_index[u]);
+    if (live[u]) units[u].store(target(u), unit[u]);
+  }
+  if (bad_row != NO_ROW && index_in_range(p, p.source, bad_row, lists)) index_in_range(p, p.target, bad_row, lists);
 }

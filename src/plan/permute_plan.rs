@@ -74,14 +74,32 @@ impl PermutePlan {
             let compact = || entries.iter().flat_map(|&entry| (entry as u16).to_ne_bytes()).collect();
             *moved = tables.share(if index_bytes == 2 { compact() } else { bytes })?;
         }
-        // Scales stay apart and in order, because the kernels group records by this offset only where it ascends.
+        let mut contents = Tables::default();
+        // Sums are only grouped by table where that keeps their order, so their scales stay apart and in order.
+        let shares = shape.direction == Direction::In;
         for (&offset, moved) in &mut scals {
-            *moved = tables.append(&read(offset, shape.vector_bytes())?)?;
+            let bytes = read(offset, shape.vector_bytes())?;
+            *moved = if shares { contents.share(bytes) } else { contents.append(&bytes) }?;
+        }
+        // The kernels group records by the offset of their scales, so each pair of tables has its own copy of those.
+        let mut pairs: BTreeMap<_, _> = records
+            .iter()
+            .map(|record| (scals[&record[1]], perms[&record[0]]))
+            .collect::<FxHashSet<_>>()
+            .into_iter()
+            .map(|pair| (pair, 0))
+            .collect();
+        for (&(scal, _), moved) in &mut pairs {
+            *moved = tables.append(&contents.storage[scal..][..shape.vector_bytes()])?;
         }
         let mut bytes = Vec::new();
         bytes.try_reserve_exact(size_of_val(records))?;
         for [perm, scal, buffer, data] in order.iter().map(|&number| records[number]) {
-            bytes.extend_from_slice([perms[&perm], scals[&scal], buffer, data].map(usize::to_ne_bytes).as_flattened());
+            bytes.extend_from_slice(
+                [perms[&perm], pairs[&(scals[&scal], perms[&perm])], buffer, data]
+                    .map(usize::to_ne_bytes)
+                    .as_flattened(),
+            );
         }
 
         let real = shape.real.bytes();

@@ -11,10 +11,10 @@ const MIN_STEP: usize = 2 << 20;
 
 impl<F: Fence> Pool<F> {
     /// `bytes` is at most `MAX_BYTES`.
-    #[inline]
+    #[inline(always)]
     pub fn allocate(&self, source: &impl Source<Fence = F>, bytes: usize, point: Point) -> Result<usize> {
         let exact = granules(bytes);
-        let mut guard = self.0.lock();
+        let mut guard = self.lock();
         let inner = &mut *guard;
         let mut size = exact;
         // Whole classes make a stream's freed blocks fit its next requests.
@@ -105,7 +105,7 @@ fn grow<F: Fence>(
 }
 
 impl<F: Fence> Inner<F> {
-    #[inline]
+    #[inline(always)]
     fn hand_out(&mut self, id: NodeId, bytes: usize) -> usize {
         self.heap.mark_used(id);
         self.stats.allocated(bytes);
@@ -144,11 +144,8 @@ impl<F: Fence> Inner<F> {
         }
 
         self.unpark();
-        if matches!(point, Point::Plain)
-            && self.lanes.waiting > 0
-            && let Ok(fence) = source.fence(None)
-        {
-            self.lanes.add_fence(PENDING, fence);
+        if matches!(point, Point::Plain) && self.lanes.waiting > 0 {
+            self.fence(source, PENDING, None);
         }
         self.lanes.harvest(&mut self.heap, PENDING);
         if let Some(id) = self.take(None, size) {
@@ -156,7 +153,7 @@ impl<F: Fence> Inner<F> {
         }
 
         // Streams keep their caches while those are small beside both the live memory and the idle cap.
-        let allowance = (self.heap.used / 2).min(self.stats.idle_cap / 2);
+        let allowance = self.heap.used.min(self.stats.idle_cap) / 2;
         if matches!(point, Point::On(_)) && size <= MAX_CACHED && self.lanes.waiting < allowance {
             return None;
         }

@@ -1,7 +1,7 @@
 //! Freeing blocks, and returning idle slabs to their source.
 
 use super::heap::{NONE, NodeId, State};
-use super::lanes::{CLEAN, PENDING};
+use super::lanes::{CLEAN, LaneId, PENDING};
 use super::{Fence, Growth, Inner, Point, Pool, Queued, Source};
 use crate::error::Result;
 use parking_lot::MutexGuard;
@@ -9,9 +9,9 @@ use std::cmp::Reverse;
 
 impl<F: Fence> Pool<F> {
     /// False, with nothing changed, if no live block starts at `address`.
-    #[inline]
+    #[inline(always)]
     pub fn free(&self, source: &impl Source<Fence = F>, address: usize, point: Point) -> bool {
-        let mut guard = self.0.lock();
+        let mut guard = self.lock();
         let inner = &mut *guard;
         let Some(id) = inner.live_block(address) else { return false };
         inner.stats.freed(inner.heap[id].requested);
@@ -25,27 +25,19 @@ impl<F: Fence> Pool<F> {
         let lane = queued.map_or(PENDING, |queued| lanes.of_stream(queued.id).unwrap_or_else(|| lanes.open(queued.id)));
         inner.heap.mark_unused(id);
         inner.lanes.put(&mut inner.heap, lane, id);
-
-        // Without its fence a block just waits for a later one, so a failure here loses nothing.
-        if (matches!(point, Point::Staging(_)) || inner.lanes.wants_fence(lane, inner.stats.idle_cap))
-            && let Ok(fence) = source.fence(queued.map(|queued| queued.stream))
-        {
-            inner.lanes.add_fence(lane, fence);
+        if matches!(point, Point::Staging(_)) || inner.lanes.wants_fence(lane, inner.stats.idle_cap) {
+            inner.fence(source, lane, queued);
         }
         if inner.has_excess() {
             // A free on a stream never waits for that stream: what is still in use goes at a later call.
-            if queued.is_none() {
-                settle(&mut guard, source).ok();
-            }
-            let keep = guard.keep();
-            release_unused(&mut guard, source, keep);
+            shed_excess(guard, source, queued.is_none());
         }
         true
     }
 
     /// Waits for work in flight, then releases idle slabs until at most `keep` idle bytes remain, or none can go.
     pub fn trim(&self, source: &impl Source<Fence = F>, keep: usize) -> Result {
-        let mut inner = self.0.lock();
+        let mut inner = self.lock();
         inner.unpark();
         if inner.heap.unused_slabs > 0 && (keep == 0 || inner.idle() > keep) {
             settle(&mut inner, source)?;
@@ -56,15 +48,14 @@ impl<F: Fence> Pool<F> {
 
     /// Runs `wait`, which must finish the work on `queued`, and then lets other streams have what that one freed.
     pub fn after_wait(&self, source: &impl Source<Fence = F>, queued: Queued, wait: impl FnOnce() -> Result) -> Result {
-        let mut inner = self.0.lock();
+        let mut inner = self.lock();
         let stamp = inner.lanes.tick();
         MutexGuard::unlocked(&mut inner, wait)?;
         if let Some(lane) = inner.lanes.of_stream(queued.id) {
             inner.lanes.mark_safe(lane, stamp);
         }
         if inner.has_excess() {
-            let keep = inner.keep();
-            release_unused(&mut inner, source, keep);
+            shed_excess(inner, source, false);
         }
         Ok(())
     }
@@ -79,6 +70,14 @@ impl<F: Fence> Inner<F> {
     #[inline]
     fn has_excess(&self) -> bool {
         self.heap.unused_slabs > 0 && (self.idle() > self.keep() || self.growth == Growth::Exact)
+    }
+
+    /// Without its fence a block just waits for a later one, so a failure here loses nothing.
+    #[inline(never)]
+    pub(super) fn fence(&mut self, source: &impl Source<Fence = F>, lane: LaneId, queued: Option<Queued>) {
+        if let Ok(fence) = source.fence(queued.map(|queued| queued.stream)) {
+            self.lanes.add_fence(lane, fence);
+        }
     }
 
     #[cold]
@@ -104,6 +103,15 @@ impl<F: Fence> Inner<F> {
             }
         }
     }
+}
+
+#[cold]
+fn shed_excess<F: Fence>(mut inner: MutexGuard<Inner<F>>, source: &impl Source<Fence = F>, may_wait: bool) {
+    if may_wait {
+        settle(&mut inner, source).ok();
+    }
+    let keep = inner.keep();
+    release_unused(&mut inner, source, keep);
 }
 
 /// Waits for all work, after which everything freed before the call is clean.

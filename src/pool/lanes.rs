@@ -68,7 +68,7 @@ impl<F: Fence> Lanes<F> {
     }
 
     /// Takes in a block that has just been freed.
-    #[inline]
+    #[inline(always)]
     pub fn put(&mut self, heap: &mut Heap, id: LaneId, block: NodeId) {
         let (lane, node) = (&mut self.lanes[id as usize], &mut heap[block]);
         node.stamp = self.clock;

@@ -24,7 +24,7 @@ use crate::types::Stream;
 use graphs::Graphs;
 use heap::{Heap, NodeId, State, granules};
 use lanes::{CLEAN, Lanes};
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 
 pub trait Fence {
     fn has_passed(&self) -> bool;
@@ -119,35 +119,51 @@ impl<F: Fence> Pool<F> {
         Self(Mutex::new(Inner { heap, lanes, graphs, stats, growth, incoming: 0 }))
     }
 
+    #[inline]
+    fn lock(&self) -> MutexGuard<'_, Inner<F>> {
+        self.0.try_lock().unwrap_or_else(|| self.lock_after_a_while())
+    }
+
+    /// The lock is held for far less time than handing it, and the pool's cache lines, to another core takes. So
+    /// waiters stand back, for up to some hundred microseconds in all, and let one thread get through a run of calls.
+    #[cold]
+    fn lock_after_a_while(&self) -> MutexGuard<'_, Inner<F>> {
+        let retry = |attempt: usize| {
+            (0..16 << attempt.min(6)).for_each(|_| std::hint::spin_loop());
+            self.0.try_lock()
+        };
+        (0..16).find_map(retry).unwrap_or_else(|| self.0.lock())
+    }
+
     pub fn stats(&self) -> PoolStats {
-        self.0.lock().stats
+        self.lock().stats
     }
 
     pub fn set_idle_cap(&self, bytes: usize) {
-        self.0.lock().stats.idle_cap = bytes;
+        self.lock().stats.idle_cap = bytes;
     }
 
     pub fn set_limit(&self, bytes: usize) {
-        self.0.lock().stats.limit = bytes;
+        self.lock().stats.limit = bytes;
     }
 
     /// The live block that `address`, in the slab at `slab_base`, lies in or just past the end of.
     pub fn block_at(&self, slab_base: usize, address: usize) -> Option<Block> {
-        let inner = self.0.lock();
+        let inner = self.lock();
         let node = inner.heap[inner.heap.containing(slab_base, address)?];
         (node.is_live() && address - node.address <= node.requested)
             .then_some(Block { address: node.address, bytes: node.requested })
     }
 
     pub fn live_blocks(&self) -> Vec<Block> {
-        let inner = self.0.lock();
+        let inner = self.lock();
         let live = inner.heap.nodes.iter().map(|(_, node)| node).filter(|node| node.is_live());
         live.map(|node| Block { address: node.address, bytes: node.requested }).collect()
     }
 
     /// Keeps a live block's memory out of the pool, even once it is freed, while the capture's graph exists.
     pub fn hold(&self, address: usize, capture: &Capture) {
-        let mut inner = self.0.lock();
+        let mut inner = self.lock();
         if let Some(id) = inner.live_block(address) {
             inner.heap[id].state = State::InGraph;
             inner.graphs.hold(id, capture, false);
@@ -156,7 +172,7 @@ impl<F: Fence> Pool<F> {
 
     /// Changes a block's size without moving it, if it can. No work may be using the block.
     pub fn resize_in_place(&self, address: usize, bytes: usize) -> bool {
-        let inner = &mut *self.0.lock();
+        let inner = &mut *self.lock();
         let Some(id) = inner.live_block(address) else { return false };
         let (node, size) = (inner.heap[id], granules(bytes));
         if node.state == State::InGraph || inner.growth == Growth::Exact {

@@ -50,7 +50,7 @@ pub fn pitched_size(row_bytes: usize, rows: usize) -> Result<(usize, usize)> {
 }
 
 /// The context of a stream that is running, at the cost of two driver look-ups. A stream's id fixes its context.
-#[inline]
+#[inline(always)]
 fn running_stream(stream: Stream) -> Option<(&'static Context, Queued)> {
     thread_local!(static SEEN: [Cell<Option<(u64, &'static Context)>>; 8] = const { [const { Cell::new(None) }; 8] });
     if stream.is_implicit() && select::has_selection() {

@@ -20,6 +20,11 @@ pub fn pipeline_pays(copy: &RowCopy) -> bool {
     is_pageable && copy.row_bytes >= pipeline_bytes() && cpu::workers::threads() > 1
 }
 
+/// Whether the host's threads spread a download's rows over pinned memory faster than the link does.
+pub fn unpacking_pays(copy: &RowCopy) -> bool {
+    copy.row_bytes <= 32 && copy.bytes() >= pipeline_bytes() && cpu::workers::threads() >= 4
+}
+
 pub fn copy(queue: &Queue, copy: RowCopy) -> Result {
     // The host must know which of its own rows to touch, and its threads cannot share a target.
     let needs_host_lists = match copy.target.space {
@@ -43,7 +48,7 @@ fn transfer(queue: &Queue, copy: RowCopy) -> Result {
     let packed = queue.pinned_scratch(copy.bytes())?;
     let [pack, unpack] = copy.through(packed.address, Space::Pinned);
     if is_upload {
-        cpu::rows::copy_rows(&pack, queue.backend().mailbox());
+        cpu::rows::pack_for_device(&pack, 0..pack.bytes(), queue.backend().mailbox());
         return routes::enqueue(queue, unpack);
     }
     routes::enqueue(queue, pack)?;

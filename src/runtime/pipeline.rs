@@ -5,7 +5,10 @@
 
 use super::context::{Context, Event};
 use super::queue::Queue;
-use crate::backend::cpu::{rows::copy_byte_range, workers};
+use crate::backend::cpu::{
+    rows::{copy_byte_range, pack_for_device},
+    streaming, workers,
+};
 use crate::error::Result;
 use crate::plan::rows::{RowCopy, Side};
 use crate::pool::Fence;
@@ -97,13 +100,15 @@ pub fn transfer(queue: &Queue, copy: &RowCopy) -> Result {
     }
     // Measured on an H200's host with 16 cores.
     let piece_bytes =
-        (bytes / crate::tune!("PD", 32)).next_power_of_two().clamp(64 << 10, crate::tune!("PP", 256) << 10);
-    let batch = (bytes / crate::tune!("BD", 8)).next_power_of_two().clamp(piece_bytes, crate::tune!("BM", 2048) << 10)
+        (bytes / crate::tune!("PD", 64)).next_power_of_two().clamp(64 << 10, crate::tune!("PP", 256) << 10);
+    let batch = (bytes / crate::tune!("BD", 8))
+        .next_power_of_two()
+        .clamp(piece_bytes.max(crate::tune!("BL", 256) << 10), crate::tune!("BM", 2048) << 10)
         / piece_bytes;
-    let helpers = (bytes / (crate::tune!("HB", 256) << 10)).min(crate::tune!("HM", 15));
+    let helpers = (bytes / (crate::tune!("HB", 128) << 10)).min(crate::tune!("HM", 11));
 
     let mut ring = queue.context.rings.take(queue)?;
-    let slots = RING_BYTES / piece_bytes;
+    let slots = (crate::tune!("RS", 16) << 20) / piece_bytes;
     let transfer = Transfer {
         queue,
         copy,
@@ -136,7 +141,10 @@ impl Transfer<'_> {
     /// The bytes of some pieces that do not wrap around the ring, and the address of the first in the ring.
     fn span(&self, pieces: Range<usize>) -> (Range<usize>, usize) {
         let start = pieces.start * self.piece_bytes;
-        (start..self.copy.bytes().min(pieces.end * self.piece_bytes), self.ring + start % RING_BYTES)
+        (
+            start..self.copy.bytes().min(pieces.end * self.piece_bytes),
+            self.ring + start % (self.finished.len() * self.piece_bytes),
+        )
     }
 
     /// Packs or unpacks one piece, if one is available.
@@ -148,12 +156,18 @@ impl Transfer<'_> {
         let (bytes, slot) = self.span(piece..piece + 1);
         // The side starts where byte 0 would be if the ring were as long as the transfer.
         let packed = Side::new(slot - bytes.start, self.copy.row_bytes, Space::Pinned);
-        let copy = if self.is_upload {
-            RowCopy { target: packed, ..*self.copy }
+        let mailbox = self.queue.backend().mailbox();
+        if self.is_upload {
+            pack_for_device(&RowCopy { target: packed, ..*self.copy }, bytes, mailbox);
         } else {
-            RowCopy { source: packed, ..*self.copy }
-        };
-        copy_byte_range(&copy, bytes, self.queue.backend().mailbox());
+            copy_byte_range(
+                &RowCopy { source: packed, ..*self.copy },
+                bytes.clone(),
+                crate::tune!("NS", 0) == 1,
+                mailbox,
+            );
+            streaming::hand_back(slot, bytes.len());
+        }
         self.finished[piece % self.finished.len()].store(piece + 1, Release);
     }
 

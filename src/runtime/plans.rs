@@ -18,6 +18,7 @@ use crate::plan::permute_plan::PermutePlan;
 use crate::plan::rows::RowCopy;
 use crate::types::{MAX_BYTES, Memory, Order, Space};
 use parking_lot::Mutex;
+use std::cell::RefCell;
 use std::sync::Arc;
 
 enum Work {
@@ -122,7 +123,17 @@ pub fn for_permutation(request: &permute::Request) -> Result<usize> {
         };
         let records = lists::download(queue, batch.records, shape.count * size_of::<Record>())?;
         let scaling = batch.scaling.map(|place| fetch(place, shape.count * shape.real.bytes())).transpose()?;
-        let read = |offset, bytes| fetch((batch.tables.0 + offset, batch.tables.1), bytes);
+        // Tables lie close together, and each download costs as much as 100 KiB do.
+        let window = RefCell::new((0, Vec::new()));
+        let read = |offset: usize, bytes: usize| {
+            let (start, contents) = &mut *window.borrow_mut();
+            if offset < *start || offset + bytes > *start + contents.len() {
+                let known_bytes = request.tables.bytes.or(tables.0.operand.room).unwrap_or(0);
+                let wanted = known_bytes.saturating_sub(offset).min(512 << 10).max(bytes);
+                (*start, *contents) = (offset, fetch((batch.tables.0 + offset, batch.tables.1), wanted)?);
+            }
+            Ok(contents[offset - *start..][..bytes].to_vec())
+        };
         let records = slice(records.as_ptr() as usize, shape.count);
         let (plan, storage) = PermutePlan::new(shape, &batch.field_limits, records, scaling.as_deref(), read)?;
         Ok((Work::Permutation(plan), storage))

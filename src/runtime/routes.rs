@@ -5,7 +5,7 @@ use super::pageable;
 use super::queue::Queue;
 use crate::backend::cpu;
 use crate::error::{Result, Status};
-use crate::plan::rows::{Claims, RowCopy};
+use crate::plan::rows::{Claims, RowCopy, Side};
 use crate::types::{Order, Space};
 
 /// Device scratch for a long copy is reused in parts of this size.
@@ -28,7 +28,7 @@ pub fn execute(queue: &Queue, copy: RowCopy, overlap: bool) -> Result {
     if is_on_host {
         return on_host(queue, copy, overlap);
     }
-    if copy.is_linear() && !overlap && !pageable::pipeline_pays(&copy) {
+    if !overlap && suits_the_engines(&copy, queue.order) {
         match queue.backend().copy_linear(&copy, queue.order) {
             // The driver refuses a host range that is partly pinned. Our own staging does not mind.
             Err(error) if error.status() == Status::InvalidArgument && spaces.contains(&Space::Pageable) => {}
@@ -37,6 +37,19 @@ pub fn execute(queue: &Queue, copy: RowCopy, overlap: bool) -> Result {
     }
     if overlap { overlapping(queue, copy) } else { enqueue(queue, copy) }?;
     if queue.order == Order::Blocking && spaces != [Space::Device; 2] { queue.wait() } else { Ok(()) }
+}
+
+/// Whether a copy is best left to the driver's own 1D call.
+#[inline]
+fn suits_the_engines(copy: &RowCopy, order: Order) -> bool {
+    let is_short = copy.row_bytes < 32 << 20;
+    copy.is_linear()
+        && match (copy.target.space, copy.source.space) {
+            (Space::Device, Space::Device) => copy.source.is_zeros() || !is_short,
+            (Space::Pageable, _) if order != Order::Blocking && copy.row_bytes < crate::tune!("DS", 64) << 10 => false,
+            (_, Space::Pageable) if (crate::tune!("US", 9999) << 10..1 << 20).contains(&copy.row_bytes) => false,
+            _ => !pageable::pipeline_pays(copy),
+        }
 }
 
 fn on_host(queue: &Queue, copy: RowCopy, overlap: bool) -> Result {
@@ -58,7 +71,7 @@ pub fn enqueue(queue: &Queue, mut copy: RowCopy) -> Result {
     if copy.target.space == Space::Pageable || copy.source.space == Space::Pageable {
         return pageable::copy(queue, copy);
     }
-    if copy.is_linear() {
+    if suits_the_engines(&copy, Order::On(stream)) {
         return backend.copy_linear(&copy, Order::On(stream));
     }
 
@@ -70,9 +83,16 @@ pub fn enqueue(queue: &Queue, mut copy: RowCopy) -> Result {
     if let Some(pinned) = pinned {
         // Measured on an H200 with PCIe 5: the engines fill the link from this row length, and under this total a
         // kernel that reaches across the link beats a transfer followed by a kernel.
-        let (engine_row_bytes, staged_bytes) = (crate::tune!("ER", 4096), crate::tune!("SB", 1 << 20));
-        if let Some(rectangle) = copy.as_rectangle().filter(|_| copy.row_bytes >= engine_row_bytes) {
-            return backend.copy_rectangle(&rectangle, stream);
+        let (engine_row_bytes, staged_bytes) = (crate::tune!("ER", 512), crate::tune!("SB", 1 << 20));
+        if let Some(rectangle) = copy.as_rectangle() {
+            // Each short write across the link is a packet of its own, and the engines send those faster than a kernel.
+            let has_gaps = copy.target.space == Space::Pinned && !copy.is_dense(&pinned);
+            if has_gaps && queue.order == Order::Blocking && pageable::unpacking_pays(&copy) {
+                return pageable::copy(queue, RowCopy { target: Side { space: Space::Pageable, ..pinned }, ..copy });
+            }
+            if copy.row_bytes >= engine_row_bytes || (has_gaps && copy.rows >= crate::tune!("EG", 2048)) {
+                return backend.copy_rectangle(&rectangle, stream);
+            }
         }
         // Rows that a download skips must keep the host's bytes, which a dense transfer would overwrite.
         if copy.is_dense(&pinned) && copy.bytes() >= staged_bytes && !copy.may_skip_source_rows() {

@@ -3,6 +3,7 @@
 pub mod memory;
 mod permute;
 pub mod rows;
+pub mod streaming;
 pub mod workers;
 
 use super::{Backend, ContextRef, Entry, Foreign, Platform, StreamState, Texels};

@@ -1,14 +1,15 @@
 //! Row copies on the host.
 
 use super::memory::{prefetch, slice};
-use super::workers;
+use super::{streaming, workers};
 use crate::plan::fault::{Fault, Mailbox};
 use crate::plan::indices::Indices;
 use crate::plan::rows::{List, RowCopy, Side};
+use std::mem::MaybeUninit;
 use std::ops::Range;
 
-/// Rows whose addresses are worked out, and prefetched, while the batch before them moves.
-const BATCH: usize = 16;
+/// How many rows before it moves a row is prefetched.
+const AHEAD: usize = 32;
 /// What finding a row through a list costs, in bytes of plain copying.
 const INDEXED_ROW_WORK: usize = 48;
 
@@ -48,6 +49,8 @@ fn move_row<const N: usize>(target: usize, source: usize, bytes: usize) {
 /// How one side finds its rows.
 trait Finder: Copy {
     const IS_RANDOM: bool;
+    /// Unchecked.
+    fn index(&self, row: usize) -> usize;
     fn position(&self, row: usize) -> Result<usize, Option<Fault>>;
 }
 
@@ -58,17 +61,27 @@ impl Finder for InSequence {
     const IS_RANDOM: bool = false;
 
     #[inline(always)]
+    fn index(&self, row: usize) -> usize {
+        row
+    }
+
+    #[inline(always)]
     fn position(&self, row: usize) -> Result<usize, Option<Fault>> {
         Ok(row)
     }
 }
 
-impl<T: Copy + Into<i64>> Finder for (&[T], &List) {
+impl<T: Copy + Into<i64>> Finder for (&[T], List) {
     const IS_RANDOM: bool = true;
 
     #[inline(always)]
+    fn index(&self, row: usize) -> usize {
+        self.0[row].into() as usize
+    }
+
+    #[inline(always)]
     fn position(&self, row: usize) -> Result<usize, Option<Fault>> {
-        self.1.position(row, self.0[row].into() as usize)
+        self.1.position(row, self.index(row))
     }
 }
 
@@ -78,12 +91,13 @@ struct Part<'a> {
     rows: Range<usize>,
     mask: usize,
     value: usize,
+    past_cache: bool,
     mailbox: &'a Mailbox,
 }
 
 macro_rules! with_finder {
     ($side:expr, $rows:expr, |$finder:ident| $body:expr) => {
-        match $side.list.as_ref().map(|list| (indices(list, $rows), list)) {
+        match $side.list.map(|list| (indices(&list, $rows), list)) {
             None => (|$finder| $body)(InSequence),
             Some((Indices::Narrow(indices), list)) => (|$finder| $body)((indices, list)),
             Some((Indices::Wide(indices), list)) => (|$finder| $body)((indices, list)),
@@ -126,6 +140,10 @@ impl Part<'_> {
         }
         let addresses =
             |(to, from): (usize, usize)| (target.base + to * target.pitch, source.base + from * source.pitch);
+        if N == 0 && self.past_cache && row_bytes >= streaming::MIN_BYTES {
+            let stores = streaming::Stores;
+            return self.walk(target_rows, source_rows, addresses, |(to, from)| stores.copy(to, from, row_bytes));
+        }
         self.walk(target_rows, source_rows, addresses, |(to, from)| move_row::<N>(to, from, row_bytes));
     }
 
@@ -137,46 +155,54 @@ impl Part<'_> {
         addresses: impl Fn((usize, usize)) -> (usize, usize),
         move_one: impl Fn((usize, usize)),
     ) {
-        /// Smaller copies are likely in cache, where prefetching only costs.
-        const PREFETCH_FROM_BYTES: usize = 1 << 20;
-        if self.mask == 0 && (!(T::IS_RANDOM || S::IS_RANDOM) || self.copy.bytes() < PREFETCH_FROM_BYTES) {
-            return self
-                .rows
-                .clone()
-                .filter_map(|row| self.positions(target, source, row))
-                .map(addresses)
-                .for_each(move_one);
+        // Smaller copies are likely in cache, where prefetching costs as much as moving a short row.
+        let prefetch_from = if self.copy.row_bytes < 32 { 1 << 20 } else { 32 << 10 };
+        let locate = |row| self.positions(target, source, row).map(&addresses);
+        if self.mask == 0 && (!(T::IS_RANDOM || S::IS_RANDOM) || self.copy.bytes() < prefetch_from) {
+            return self.rows.clone().filter_map(locate).for_each(move_one);
         }
-        // A ring of rows that have been prefetched but not moved.
-        let (mut ring, mut found, mut moved) = ([(0, 0); 4 * BATCH], 0, 0);
+        // Rows that have been prefetched but not moved.
+        let (mut ring, mut found) = ([(0, 0); AHEAD], 0);
         let last_byte = self.copy.row_bytes.min(65) - 1;
-        for start in self.rows.clone().step_by(BATCH) {
-            let first = found;
-            for positions in
-                (start..self.rows.end.min(start + BATCH)).filter_map(|row| self.positions(target, source, row))
-            {
-                ring[found % (4 * BATCH)] = addresses(positions);
-                found += usize::from(positions.0 & self.mask == self.value);
-            }
-            for (to, from) in (first..found).map(|n| ring[n % (4 * BATCH)]) {
-                for address in [T::IS_RANDOM.then_some(to), S::IS_RANDOM.then_some(from)].into_iter().flatten() {
-                    prefetch(address);
-                    if last_byte >= 8 {
-                        prefetch(address + last_byte);
-                    }
+        let mut take = |(to, from): (usize, usize)| {
+            let prefetch_row = |address| {
+                prefetch(address);
+                if last_byte >= 8 {
+                    prefetch(address + last_byte);
                 }
+            };
+            if T::IS_RANDOM {
+                prefetch_row(to);
             }
-            while found - moved > 2 * BATCH {
-                move_one(ring[moved % (4 * BATCH)]);
-                moved += 1;
+            if S::IS_RANDOM || self.mask != 0 {
+                prefetch_row(from);
+            }
+            let oldest = std::mem::replace(&mut ring[found % AHEAD], (to, from));
+            if found >= AHEAD {
+                move_one(oldest);
+            }
+            found += 1;
+        };
+        if self.mask == 0 {
+            self.rows.clone().filter_map(locate).for_each(&mut take);
+        } else {
+            let mut own = [0u8; 256];
+            for start in self.rows.clone().step_by(own.len()) {
+                // Without a branch, which could not be predicted.
+                let mut count = 0;
+                for offset in 0..own.len().min(self.rows.end - start) {
+                    own[count % 256] = offset as u8;
+                    count += usize::from(target.index(start + offset) & self.mask == self.value);
+                }
+                own[..count].iter().filter_map(|&offset| locate(start + offset as usize)).for_each(&mut take);
             }
         }
-        (moved..found).for_each(|n| move_one(ring[n % (4 * BATCH)]));
+        (found.saturating_sub(AHEAD)..found).for_each(|n| move_one(ring[n % AHEAD]));
     }
 }
 
 /// Copies part of the rows laid end to end. Where parts run at once, the copy must have no repeats.
-pub fn copy_byte_range(copy: &RowCopy, bytes: Range<usize>, mailbox: &Mailbox) {
+pub fn copy_byte_range(copy: &RowCopy, bytes: Range<usize>, past_cache: bool, mailbox: &Mailbox) {
     let size = copy.row_bytes;
     let whole = bytes.start.div_ceil(size)..bytes.end / size;
     let piece = |bytes: Range<usize>| {
@@ -189,37 +215,57 @@ pub fn copy_byte_range(copy: &RowCopy, bytes: Range<usize>, mailbox: &Mailbox) {
                 row_bytes: bytes.len(),
                 ..*copy
             };
-            Part { copy, rows: row..row + 1, mask: 0, value: 0, mailbox }.run();
+            Part { copy, rows: row..row + 1, mask: 0, value: 0, past_cache, mailbox }.run();
         }
     };
     if whole.start > whole.end {
         return piece(bytes);
     }
     piece(bytes.start..whole.start * size);
-    Part { copy, rows: whole.clone(), mask: 0, value: 0, mailbox }.run();
+    Part { copy, rows: whole.clone(), mask: 0, value: 0, past_cache, mailbox }.run();
     piece(whole.end * size..bytes.end);
+}
+
+/// As `copy_byte_range` for a dense target that a device is about to read. It would have to fetch each line that a core
+/// still holds, at less than half the speed.
+pub fn pack_for_device(copy: &RowCopy, bytes: Range<usize>, mailbox: &Mailbox) {
+    if copy.row_bytes >= 8 * streaming::MIN_BYTES || bytes.len() < streaming::MIN_BYTES {
+        return copy_byte_range(copy, bytes, true, mailbox);
+    }
+    let (stores, mut packed) = (streaming::Stores, MaybeUninit::<[u8; 16 << 10]>::uninit());
+    let (address, room) = (packed.as_mut_ptr() as usize, size_of_val(&packed));
+    for start in bytes.clone().step_by(room) {
+        let part = start..bytes.end.min(start + room);
+        let target = Side { base: address - start, ..copy.target };
+        copy_byte_range(&RowCopy { target, ..*copy }, part.clone(), false, mailbox);
+        stores.copy(copy.target.base + start, address, part.len());
+    }
 }
 
 /// The sides do not overlap.
 pub fn copy_rows(copy: &RowCopy, mailbox: &Mailbox) {
     let work =
         copy.bytes().saturating_add(copy.rows.saturating_mul(if copy.is_indexed() { INDEXED_ROW_WORK } else { 8 }));
-    let threads = workers::threads_for(work);
+    // With repeats every thread reads every index, which only pays where moving a row costs far more than that.
+    let is_shared = !copy.repeats || copy.row_bytes >= 64 || copy.bytes() >= 2 << 20;
+    let threads = if is_shared { workers::threads_for(work) } else { 1 };
+    let past_cache = copy.bytes() >= crate::tune!("NB", 32) << 20;
     if threads == 1 && copy.is_linear() {
         move_bytes(copy.target.base, copy.source.base, copy.row_bytes);
     } else if threads == 1 {
-        Part { copy, rows: 0..copy.rows, mask: 0, value: 0, mailbox }.run();
+        Part { copy, rows: 0..copy.rows, mask: 0, value: 0, past_cache, mailbox }.run();
     } else if copy.repeats {
         // Each thread reads every index and keeps the rows for its own pages of the target, in order.
-        let parts = threads.next_power_of_two();
+        let parts = 1 << threads.ilog2();
         let shift = (4096 / copy.target.pitch).max(1).ilog2();
         workers::for_each(threads, parts, |part| {
-            Part { copy, rows: 0..copy.rows, mask: (parts - 1) << shift, value: part << shift, mailbox }.run();
+            Part { copy, rows: 0..copy.rows, mask: (parts - 1) << shift, value: part << shift, past_cache, mailbox }
+                .run();
         });
     } else {
         let (bytes, line) = (copy.bytes(), 64);
         workers::for_ranges(bytes.div_ceil(line), work, |lines| {
-            copy_byte_range(copy, lines.start * line..bytes.min(lines.end * line), mailbox);
+            copy_byte_range(copy, lines.start * line..bytes.min(lines.end * line), past_cache, mailbox);
         });
     }
 }

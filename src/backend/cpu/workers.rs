@@ -73,9 +73,9 @@ pub fn with_helpers<T>(helpers: usize, help: impl Fn() + Sync, lead: impl FnOnce
 /// How many threads pay for their waking on this much work, counted in bytes of plain copying.
 #[inline]
 pub fn threads_for(work: usize) -> usize {
-    /// About 30 us on one core, which is what waking a thread takes in a virtual machine.
-    const WORK_PER_THREAD: usize = 512 << 10;
-    if work < 2 * WORK_PER_THREAD { 1 } else { threads().min(work / WORK_PER_THREAD) }
+    // About 30 us on one core, which is what waking a thread takes in a virtual machine.
+    let per = crate::tune!("WW", 512) << 10;
+    if work < 2 * per { 1 } else { threads().min(work / per) }
 }
 
 /// Calls `task` with each of `0..tasks`, on `threads` threads.

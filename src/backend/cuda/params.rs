@@ -69,7 +69,6 @@ pub struct PermuteParams {
     pub teams: u32,
     pub slices: u32,
     pub chunk: u32,
-    pub stagger: u32,
     pub sum_slots: u32,
     /// How many records ahead to prefetch.
     pub lookahead: u32,

@@ -24,7 +24,6 @@ impl Cuda {
             teams: launch.teams as u32,
             slices: launch.slices as u32,
             chunk: launch.chunk as u32,
-            stagger: launch.stagger as u32,
             sum_slots: launch.sum_slots as u32,
             lookahead: launch.lookahead as u32,
         };

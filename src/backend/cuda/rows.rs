@@ -100,8 +100,7 @@ impl Cuda {
         let params = self.rows_params(copy)?;
         let inline = [copy.target.list, copy.source.list].map(|list| list.filter(|list| list.space == Space::Pageable));
         if inline == [None, None] {
-            let family = if copy.is_indexed() { "rows_indexed" } else { "rows_strided" };
-            return self.launch_rows(family, copy, copy.rows, &params, stream);
+            return self.launch_rows(tuning::row_family(&params), copy, copy.rows, &params, stream);
         }
         let mut params = InlineRowsParams { copy: params, lists: [0; INLINE_LIST_BYTES] };
         let mut offset = 0;
@@ -124,11 +123,16 @@ impl Cuda {
         let winning_rows = if claims.hash_bits == 0 {
             // The table lists the rows by target, which also turns the scatter into a gather.
             let target = SideParams { index_bytes: 0, ..params.copy.target };
-            RowsParams { target, order: table, rows: claims.slots as u64, ..params.copy }
+            let by_target = RowsParams { target, rows: claims.slots as u64, ..params.copy };
+            let listed = SideParams { list: table, index_bytes: 4, limit: copy.rows as u64, ..params.copy.source };
+            match copy.source.list {
+                Some(_) => RowsParams { order: table, ..by_target },
+                None => RowsParams { source: listed, ..by_target },
+            }
         } else {
             self.launch(("claims", "winners"), grid(copy.rows, 1), &params, stream)?;
             RowsParams { order: winners, ..params.copy }
         };
-        self.launch_rows("rows_indexed", copy, winning_rows.rows as usize, &winning_rows, stream)
+        self.launch_rows(tuning::row_family(&winning_rows), copy, winning_rows.rows as usize, &winning_rows, stream)
     }
 }

@@ -21,10 +21,10 @@ pub fn row_units(copy: &RowCopy) -> RowUnits {
     let word = copy.word_bytes();
     // For each word size, the row length from which realigning to 16 bytes pays for its edges.
     let (kernel, shifted_from) = match word {
-        1 => ("1", crate::tune!("S1", 64)),
-        2 => ("2", crate::tune!("S2", 128)),
-        4 => ("4", crate::tune!("S4", 512)),
-        8 => ("8", crate::tune!("S8", 2048)),
+        1 => ("1", 64),
+        2 => ("2", 128),
+        4 => ("4", 512),
+        8 => ("8", 2048),
         _ => ("16", usize::MAX),
     };
     if copy.row_bytes >= shifted_from {
@@ -32,6 +32,18 @@ pub fn row_units(copy: &RowCopy) -> RowUnits {
         return RowUnits { kernel: "shifted", units, per_thread: SHIFTED_UNITS_PER_THREAD };
     }
     RowUnits { kernel, units: copy.row_bytes / word, per_thread: WORD_UNITS_PER_THREAD }
+}
+
+/// See `Lists` in `kernels/rows.cuh`.
+pub fn row_family(params: &RowsParams) -> &'static str {
+    let is_plain = params.order == 0 && params.source_group == 0 && params.source.guard_only == 0;
+    match (params.target.index_bytes > 0, params.source.index_bytes > 0) {
+        (false, false) if is_plain => "rows_strided",
+        _ if !is_plain || params.source.base == 0 || params.rows * params.units > 1 << 31 => "rows_general",
+        (true, true) => "rows_both",
+        (true, _) => "rows_scatter",
+        _ => "rows_gather",
+    }
 }
 
 /// See `PermuteParams`.
@@ -42,7 +54,6 @@ pub struct PermuteLaunch {
     pub teams: usize,
     pub slices: usize,
     pub chunk: usize,
-    pub stagger: usize,
     pub sum_slots: usize,
     pub lookahead: usize,
     pub shared_bytes: usize,
@@ -83,17 +94,22 @@ impl PermuteLaunch {
     }
 }
 
+/// Whether the batch is long enough for a slow start and an uneven end not to matter.
+fn is_long_work(shape: &Shape, limits: &Limits) -> bool {
+    shape.count * shape.length >= crate::tune!("GF", 200_000) * limits.processors
+}
+
 fn permute_in(shape: &Shape, limits: &Limits) -> PermuteLaunch {
     if shape.length < WIDE_FROM {
         let team_width = shape.length.div_ceil(3);
         let teams = 256 / team_width;
-        let chunk = (crate::tune!("NC", 2) * teams).min(256);
+        let chunk = (2 * teams).min(256);
         return PermuteLaunch { kernel: "in_narrow", team_width, teams, slices: 1, chunk, ..PermuteLaunch::default() };
     }
     let (launch, _) = PermuteLaunch::tightest(["in_wide3", "in_wide4"], shape.length);
-    let launch = PermuteLaunch { teams: (crate::tune!("IT", 512) / launch.team_width).max(2), ..launch };
+    let launch = PermuteLaunch { teams: (512 / launch.team_width).max(2), ..launch };
     // Longer chunks share tables better, until their sources no longer fit in L1.
-    let max = ((crate::tune!("IB", 1536) << 10) / shape.vector_bytes()).clamp(8, crate::tune!("IM", 128));
+    let max = ((1536 << 10) / shape.vector_bytes()).clamp(8, if is_long_work(shape, limits) { 128 } else { 64 });
     launch.balanced(shape, limits, 2, max)
 }
 
@@ -105,28 +121,32 @@ fn permute_out(shape: &Shape, limits: &Limits) -> PermuteLaunch {
         return launch.balanced(shape, limits, 2 * teams.min(32), launch.threads().min(window) * 3 / 4);
     }
     // Grouping costs a longer start and coarser shares, which only long work repays.
-    if shape.length >= 384 && shape.count * shape.length >= crate::tune!("GF", 200_000) * limits.processors {
+    if shape.length >= 384 && is_long_work(shape, limits) {
         let (launch, elements) = PermuteLaunch::tightest(["out_grouped3", "out_grouped4"], shape.length);
         let slot_bytes = launch.team_width * elements * shape.real.bytes();
         // The rest of the multiprocessor's memory is the L1 that the gather needs.
-        let budget = limits.shared_bytes * crate::tune!("GB", 60) / 100 / (RESIDENT_THREADS / launch.threads());
+        let budget = limits.shared_bytes * 60 / 100 / (RESIDENT_THREADS / launch.threads());
         let most = (limits.shared_bytes - GROUPED_STATIC_BYTES) / slot_bytes;
-        let sum_slots = (budget / slot_bytes).clamp(2, crate::tune!("GS", 10)).min(most);
+        let sum_slots = (budget / slot_bytes).clamp(2, 10).min(most);
         let lookahead = if shape.real.bytes() == 4 { 4 } else { 0 };
         let launch = PermuteLaunch { sum_slots, lookahead, shared_bytes: sum_slots * slot_bytes, ..launch };
-        return launch.balanced(shape, limits, 8, (crate::tune!("GC", 24) * sum_slots).min(launch.threads()).min(192));
+        return launch.balanced(shape, limits, 8, (24 * sum_slots).min(launch.threads()).min(192));
     }
-    let launch = PermuteLaunch::wide("out_direct", shape.length, 1, crate::tune!("OW", 512));
-    let launch = launch.balanced(shape, limits, 4, launch.threads().min(window) * 5 / 8);
-    let room = launch.threads().min(window) - launch.chunk - 1;
-    let stagger = if launch.chunk < 16 { 0 } else { (launch.chunk - 1).min(room).min(crate::tune!("OS", 64)) };
-    PermuteLaunch { stagger, ..launch }
+    let launch = PermuteLaunch::wide("out_direct", shape.length, 1, 352);
+    launch.balanced(shape, limits, 4, launch.threads().min(window) * 5 / 8)
 }
 
 pub fn permute(shape: &Shape, limits: &Limits) -> PermuteLaunch {
     match shape.direction {
         Direction::In => permute_in(shape, limits),
-        Direction::Out => permute_out(shape, limits),
+        Direction::Out => {
+            let launch = permute_out(shape, limits);
+            if launch.kernel == "out_direct" {
+                PermuteLaunch { lookahead: crate::tune!("OL", 64), ..launch }
+            } else {
+                launch
+            }
+        }
     }
 }
 
@@ -151,9 +171,7 @@ mod tests {
                         };
                         let slice = launch.team_width * elements;
                         assert!((launch.slices - 1) * slice < length && length <= launch.slices * slice, "{launch:?}");
-                        let lead = usize::from(launch.kernel == "out_direct") + launch.stagger;
-                        assert!(launch.chunk + lead <= launch.threads().min(PERMUTE_WINDOW as usize), "{launch:?}");
-                        assert!(launch.stagger < launch.chunk && (launch.stagger == 0 || launch.teams == 1));
+                        assert!(launch.chunk <= launch.threads().min(PERMUTE_WINDOW as usize), "{launch:?}");
                         assert!(launch.threads() <= if launch.kernel == "in_narrow" { 256 } else { 1024 });
                         assert!(launch.shared_bytes + GROUPED_STATIC_BYTES <= shared_bytes);
                         assert_eq!(launch.sum_slots > 0, launch.kernel.starts_with("out_grouped"));
