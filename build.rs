@@ -6,10 +6,11 @@ use std::{env, fs, path::Path, path::PathBuf, process::Command};
 const COMMON_ARCHITECTURES: [u32; 6] = [70, 75, 80, 90, 100, 120];
 const PTX_ARCHITECTURE: u32 = 90;
 const PARAMS: &str = "src/backend/cuda/params.rs";
+const TYPES: &str = "src/types.rs";
 const MAILBOX: &str = "src/plan/fault.rs";
 
 fn main() {
-    for path in ["kernels", PARAMS, MAILBOX] {
+    for path in ["kernels", PARAMS, TYPES, MAILBOX] {
         println!("cargo::rerun-if-changed={path}");
     }
     let (major, minor) = (variable("CARGO_PKG_VERSION_MAJOR").unwrap(), variable("CARGO_PKG_VERSION_MINOR").unwrap());
@@ -64,6 +65,7 @@ fn architectures(nvcc: &Path) -> (Vec<u32>, u32) {
 fn compile(nvcc: &Path, out: &Path, fatbin: &Path) -> (u32, String) {
     cbindgen::Builder::new()
         .with_src(PARAMS)
+        .with_src(TYPES)
         .with_src(MAILBOX)
         .with_config(cbindgen::Config::from_file("kernels/params.toml").unwrap())
         .generate()

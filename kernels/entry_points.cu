@@ -4,6 +4,7 @@
 #include "permute_out.cuh"
 #include "permute_out_grouped.cuh"
 #include "rows.cuh"
+#include "view_generic.cuh"
 
 #define KERNEL(name, threads, blocks, Params, ...)                                                                     \
   extern "C" __global__ void __launch_bounds__(threads, blocks) name(const __grid_constant__ Params p) { __VA_ARGS__; }
@@ -39,3 +40,37 @@ PERMUTE(f32, float, uint64_t)
 PERMUTE(f64, double, uint64_t)
 PERMUTE(f32_compact, float, uint16_t)
 PERMUTE(f64_compact, double, uint16_t)
+
+#define VIEW(shape, name, ...) KERNEL(shape##_##name, VIEW_THREADS, 2, ViewParams, shape<__VA_ARGS__>(p))
+#define VIEW_ROWS(name, ...)                                                                                           \
+  KERNEL(view_strided_##name, VIEW_THREADS, (strided_blocks<__VA_ARGS__>), ViewParams, view_strided<__VA_ARGS__>(p))   \
+  VIEW(view_packed, name, __VA_ARGS__)
+#define VIEW_PAIR(name, ...) VIEW_ROWS(name, __VA_ARGS__) VIEW(view_tiles, name, __VA_ARGS__)
+#define VIEW_FILL(name, ...) VIEW_ROWS(name, __VA_ARGS__) VIEW(view_ragged, name, __VA_ARGS__)
+#define VIEW_ASSIGN(name, ...) VIEW_PAIR(name, __VA_ARGS__) VIEW(view_squares, name, __VA_ARGS__)
+
+#define VIEW_NUMBER(T) VIEW_PAIR(math_##T, Math<T>) VIEW_FILL(affine_##T, Affine<T>) VIEW_FILL(uniform_##T, Uniform<T>)
+#define VIEW_INTEGER(T) VIEW_NUMBER(T) VIEW_ASSIGN(copy_##T, Assign<T>) VIEW_FILL(constant_##T, Constant<T>)
+#define VIEW_CONVERT(T, S) VIEW_ASSIGN(T##_of_##S, Assign<T, S>)
+#define VIEW_REAL(T, A, B, C)                                                                                          \
+  VIEW_NUMBER(T) VIEW_FILL(gaussian_##T, Gaussian<T>) VIEW_CONVERT(T, A) VIEW_CONVERT(T, B) VIEW_CONVERT(T, C)
+#define VIEW_COMPLEX(T)                                                                                                \
+  VIEW_PAIR(math_##T, Math<T>)                                                                                         \
+  VIEW_PAIR(copy_##T, Assign<T>) VIEW_ROWS(affine_##T, Affine<T>) VIEW_ROWS(constant_##T, Constant<T>)
+
+VIEW_INTEGER(u8)
+VIEW_INTEGER(u16)
+VIEW_INTEGER(u32)
+VIEW_INTEGER(u64)
+VIEW_REAL(f16, bf16, f32, f64)
+VIEW_REAL(bf16, f16, f32, f64)
+VIEW_REAL(f32, f16, bf16, f64)
+VIEW_REAL(f64, f16, bf16, f32)
+VIEW_COMPLEX(c32)
+VIEW_COMPLEX(c64)
+
+KERNEL(view_generic_assign, VIEW_THREADS, 4, ViewParams, combine_any<true>(p))
+KERNEL(view_generic_math, VIEW_THREADS, 4, ViewParams, combine_any<false>(p))
+KERNEL(view_generic_zeros, VIEW_THREADS, 4, ViewParams, find_zeros(p))
+KERNEL(view_generic_compare, VIEW_THREADS, 4, ViewParams, compare_any(p))
+KERNEL(view_generic_gaussian, VIEW_THREADS, 2, ViewParams, gaussian_integers(p))

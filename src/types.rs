@@ -84,6 +84,61 @@ impl Type {
             Self::ComplexF64 => 16,
         }
     }
+
+    pub(crate) fn is_integer(self) -> bool {
+        self as u32 <= Self::U64 as u32
+    }
+
+    /// The type that arithmetic on this one is done in.
+    pub(crate) fn wide(self) -> Self {
+        if matches!(self, Self::F16 | Self::Bf16) { Self::F32 } else { self }
+    }
+
+    /// The type of a complex number's parts; any other type is its own.
+    pub(crate) fn part(self) -> Self {
+        match self {
+            Self::ComplexF32 => Self::F32,
+            Self::ComplexF64 => Self::F64,
+            real => real,
+        }
+    }
+}
+
+/// The most axes that a view has.
+pub const UCL_MAX_RANK: usize = 8;
+
+/// How each element of a source, converted to the target's type, changes the target's.
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, num_enum::TryFromPrimitive)]
+pub enum Op {
+    /// `dst = src`
+    Assign = 0,
+    /// `dst += src`
+    Add = 1,
+    /// `dst -= src`
+    Subtract = 2,
+    /// `dst *= src`
+    Multiply = 3,
+    /// `dst /= src`
+    Divide = 4,
+}
+
+/// What a fill writes. `n` is an element's number, counted with the last coordinate fastest.
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, num_enum::TryFromPrimitive)]
+pub enum Pattern {
+    /// `value`, bit for bit.
+    Constant = 0,
+    /// 1 where the coordinates on the two `axes` are equal, and 0 elsewhere.
+    Identity = 1,
+    /// The dot product of `weights` and the coordinates, converted to the element type, plus `value`.
+    Linear = 2,
+    /// `n * step + value`.
+    Sequential = 3,
+    /// Random, from `low` to below `high`. It depends only on `seed` and `n`.
+    Uniform = 4,
+    /// Random, with `mean` and `deviation`. It depends only on `seed` and `n`, but back ends differ in the last bits.
+    Gaussian = 5,
 }
 
 /// A device, as `ucl_device_get_info` describes it.

@@ -29,6 +29,13 @@ extern "C" {
 #define OK(call) CHECK((call) == UCL_STATUS_OK)
 /* The call returns `status`, and its message contains `text`. */
 #define FAILS(call, status, text) CHECK((call) == (status) && strstr(ucl_last_error(), text))
+/* For C++: the expression throws an `Exception` whose message contains `text`. */
+#define THROWS(expression, Exception, text)                                                                            \
+  try {                                                                                                                \
+    (void)(expression), fail(__FILE__, __LINE__, "no exception from " #expression);                                    \
+  } catch (const Exception &thrown) {                                                                                  \
+    CHECK(strstr(thrown.what(), text));                                                                                \
+  }
 
 void register_case(const char *name, void (*run)(void), bool is_child);
 __attribute__((noreturn)) void fail(const char *file, int line, const char *what);

@@ -25,6 +25,11 @@
 #define UCL_BLOCKS_DISTINCT 1
 
 /**
+ * The most axes that a view has.
+ */
+#define UCL_MAX_RANK 8
+
+/**
  * What a call returns. After a failure, `ucl_last_error` has the details.
  */
 enum ucl_status
@@ -258,6 +263,84 @@ typedef uint32_t ucl_type;
 #endif // __cplusplus
 
 /**
+ * What a fill writes. `n` is an element's number, counted with the last coordinate fastest.
+ */
+enum ucl_pattern
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  /**
+   * `value`, bit for bit.
+   */
+  UCL_PATTERN_CONSTANT = 0,
+  /**
+   * 1 where the coordinates on the two `axes` are equal, and 0 elsewhere.
+   */
+  UCL_PATTERN_IDENTITY = 1,
+  /**
+   * The dot product of `weights` and the coordinates, converted to the element type, plus `value`.
+   */
+  UCL_PATTERN_LINEAR = 2,
+  /**
+   * `n * step + value`.
+   */
+  UCL_PATTERN_SEQUENTIAL = 3,
+  /**
+   * Random, from `low` to below `high`. It depends only on `seed` and `n`.
+   */
+  UCL_PATTERN_UNIFORM = 4,
+  /**
+   * Random, with `mean` and `deviation`. It depends only on `seed` and `n`, but back ends differ in the last bits.
+   */
+  UCL_PATTERN_GAUSSIAN = 5,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum ucl_pattern ucl_pattern;
+#else
+typedef uint32_t ucl_pattern;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+/**
+ * How each element of a source, converted to the target's type, changes the target's.
+ */
+enum ucl_op
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  /**
+   * `dst = src`
+   */
+  UCL_OP_ASSIGN = 0,
+  /**
+   * `dst += src`
+   */
+  UCL_OP_ADD = 1,
+  /**
+   * `dst -= src`
+   */
+  UCL_OP_SUBTRACT = 2,
+  /**
+   * `dst *= src`
+   */
+  UCL_OP_MULTIPLY = 3,
+  /**
+   * `dst /= src`
+   */
+  UCL_OP_DIVIDE = 4,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum ucl_op ucl_op;
+#else
+typedef uint32_t ucl_op;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+/**
  * Whether a stream is ordered with the default stream.
  */
 enum ucl_stream_kind
@@ -279,6 +362,31 @@ enum ucl_stream_kind
 typedef enum ucl_stream_kind ucl_stream_kind;
 #else
 typedef uint32_t ucl_stream_kind;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+/**
+ * One of a tensor's copies.
+ */
+enum ucl_side
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  /**
+   * The host copy.
+   */
+  UCL_SIDE_HOST = 0,
+  /**
+   * The device copy.
+   */
+  UCL_SIDE_DEVICE = 1,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum ucl_side ucl_side;
+#else
+typedef uint32_t ucl_side;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
@@ -307,6 +415,12 @@ typedef struct ucl_plan ucl_plan;
  * A device's pools, one for each kind of memory. uclmem owns it, and it stays valid through resets of the device.
  */
 typedef struct ucl_pool ucl_pool;
+
+/**
+ * A tensor with a copy in pinned host memory and, if asked for, one on the device. A program may write to either, and
+ * a sync always transfers. The caller owns it until `ucl_tensor_destroy`.
+ */
+typedef struct ucl_tensor ucl_tensor;
 
 /**
  * A `CUstream` or `cudaStream_t` as it is. NULL is the default stream. uclmem never uses it after a call returns.
@@ -403,6 +517,101 @@ typedef struct ucl_device_info {
    */
   uint32_t compute_capability;
 } ucl_device_info;
+
+/**
+ * Describes host or device memory that it does not own. An element lies at the dot product of its coordinates and the
+ * strides from `data`. What lies between the elements is never read or written.
+ */
+typedef struct ucl_view {
+  /**
+   * Aligned to the element type, or to one part of a complex type.
+   */
+  void *data;
+  /**
+   * The element type.
+   */
+  ucl_type type;
+  /**
+   * How many of the extents and strides count. A view of rank 0 has one element.
+   */
+  uint32_t rank;
+  /**
+   * Elements along each axis.
+   */
+  int64_t extents[UCL_MAX_RANK];
+  /**
+   * In elements. They may be negative. In a view that is only read they may be 0, to repeat elements.
+   */
+  int64_t strides[UCL_MAX_RANK];
+} ucl_view;
+
+/**
+ * A fill. Each pattern reads only the fields that it names, and a struct of zeros fills with zeros.
+ */
+typedef struct ucl_fill {
+  /**
+   * What to write.
+   */
+  ucl_pattern pattern;
+  /**
+   * The type of `*value` and `*step`, which are converted to the view's. 0 means the view's own.
+   */
+  ucl_type value_type;
+  /**
+   * One element in host memory. NULL means 0.
+   */
+  const void *value;
+  /**
+   * One element in host memory. NULL means 1.
+   */
+  const void *step;
+  /**
+   * Two different axes, such as {0, 1} for a matrix and {1, 2} for NHWC.
+   */
+  uint32_t axes[2];
+  /**
+   * One for each axis.
+   */
+  int64_t weights[UCL_MAX_RANK];
+  /**
+   * Rounded to the element type. For an integer type, a whole number. Complex types draw each part.
+   */
+  double low;
+  /**
+   * As `low`, and above it.
+   */
+  double high;
+  /**
+   * Finite. Integer types get the nearest value that they hold.
+   */
+  double mean;
+  /**
+   * The standard deviation.
+   */
+  double deviation;
+  /**
+   * Chooses the random sequence.
+   */
+  uint64_t seed;
+} ucl_fill;
+
+/**
+ * What `ucl_view_compare` found.
+ */
+typedef struct ucl_comparison {
+  /**
+   * How many elements differ.
+   */
+  uint64_t count;
+  /**
+   * The number of the first that does, with the last coordinate fastest; -1 if none does.
+   */
+  int64_t first;
+  /**
+   * Its coordinates; zeros if none does.
+   */
+  int64_t first_coordinates[UCL_MAX_RANK];
+} ucl_comparison;
 
 /**
  * Called when a function that returns `void` fails. If it returns, so does that function, having done nothing.
@@ -537,6 +746,68 @@ typedef struct ucl_pool_stats {
  * An event from `ucl_event_create`. On the CUDA back end it is also a `CUevent` or `cudaEvent_t`.
  */
 typedef struct CUevent_st *ucl_event;
+
+/**
+ * A tensor's memory, which stays in place until it is reset, grown or destroyed.
+ */
+typedef struct ucl_tensor_info {
+  /**
+   * Its data is NULL if the capacity is 0.
+   */
+  struct ucl_view host;
+  /**
+   * Its data is also NULL if there is no device copy.
+   */
+  struct ucl_view device;
+  /**
+   * The elements that each copy has room for, padding included.
+   */
+  size_t capacity;
+  /**
+   * As it was asked for.
+   */
+  bool device_backed;
+  /**
+   * False if pinning failed, so that the host copy is pageable.
+   */
+  bool pinned;
+} ucl_tensor_info;
+
+/**
+ * CNTK's `vectorref<T>`, field for field.
+ */
+typedef struct ucl_vectorref {
+  /**
+   * The first element.
+   */
+  void *data;
+  /**
+   * The number of elements.
+   */
+  size_t size;
+} ucl_vectorref;
+
+/**
+ * CNTK's `matrixref<T>`, field for field. Element (i, j) is at `j * col_stride + i`.
+ */
+typedef struct ucl_matrixref {
+  /**
+   * Element (0, 0).
+   */
+  void *data;
+  /**
+   * The number of rows.
+   */
+  size_t rows;
+  /**
+   * The number of columns.
+   */
+  size_t cols;
+  /**
+   * Elements from one column to the next; at least `rows`.
+   */
+  size_t col_stride;
+} ucl_matrixref;
 
 #ifdef __cplusplus
 extern "C" {
@@ -708,6 +979,58 @@ UCL_NODISCARD ucl_status ucl_device_current(int *device);
  * Waits for every stream of the context that this thread uses, and reports a bad index that a kernel skipped.
  */
 UCL_NODISCARD ucl_status ucl_device_sync(void);
+
+/**
+ * The view of a `DLTensor`'s memory, which stays its producer's.
+ */
+UCL_NODISCARD ucl_status ucl_view_from_dlpack(struct ucl_view *view, const void *dl_tensor);
+
+/**
+ * Fills in a `DLTensor`. Its shape and strides point into `*view`, which must outlive it.
+ */
+UCL_NODISCARD ucl_status ucl_view_to_dlpack(void *dl_tensor, const struct ucl_view *view);
+
+/**
+ * Fills a view, on the host or the device, wherever its memory is.
+ */
+UCL_NODISCARD ucl_status ucl_view_fill(const struct ucl_view *dst, const struct ucl_fill *fill);
+
+/**
+ * `ucl_view_fill` on a stream. Host memory is filled before the call returns, once the stream has got here.
+ */
+UCL_NODISCARD
+ucl_status ucl_view_fill_async(const struct ucl_view *dst,
+                               const struct ucl_fill *fill,
+                               ucl_stream stream);
+
+/**
+ * Copies, adds, subtracts, multiplies or divides, element by element, after converting `src` to the type of `dst`.
+ * The two have the same extents, and any types, strides and memory. They may overlap.
+ * If an integer would be divided by zero, the call fails.
+ */
+UCL_NODISCARD ucl_status ucl_view_apply(const struct ucl_view *dst, ucl_op op, const struct ucl_view *src);
+
+/**
+ * `ucl_view_apply` on a stream. It cannot look ahead at the divisors: an integer that would be divided by zero stays
+ * as it is, and the next `ucl_stream_sync` returns `UCL_STATUS_INVALID_ARGUMENT`.
+ */
+UCL_NODISCARD
+ucl_status ucl_view_apply_async(const struct ucl_view *dst,
+                                ucl_op op,
+                                const struct ucl_view *src,
+                                ucl_stream stream);
+
+/**
+ * Compares two views of the same extents and type, after the work so far on a stream, and waits for the result.
+ * Elements differ if they are more than `absolute + relative * |expected|` apart, or if either is NaN.
+ */
+UCL_NODISCARD
+ucl_status ucl_view_compare(struct ucl_comparison *result,
+                            const struct ucl_view *actual,
+                            const struct ucl_view *expected,
+                            double absolute,
+                            double relative,
+                            ucl_stream stream);
 
 /**
  * This thread's last failure: the call, the argument, the value and the limit. Empty if there has been none.
@@ -1044,6 +1367,111 @@ UCL_NODISCARD ucl_status ucl_event_sync(ucl_event event);
  * Waits for two recorded events and gives the milliseconds between them.
  */
 UCL_NODISCARD ucl_status ucl_event_elapsed(ucl_event start, ucl_event end, float *milliseconds);
+
+/**
+ * Creates a tensor with the type, extents and strides of `shape`, whose data is ignored. Each copy has room for the
+ * shape and for `capacity` elements, and starts as zeros.
+ */
+UCL_NODISCARD
+ucl_status ucl_tensor_create(struct ucl_tensor **tensor,
+                             const struct ucl_view *shape,
+                             size_t capacity,
+                             bool device_backed);
+
+/**
+ * Creates an independent tensor whose host and device copies hold what those of `tensor` do.
+ */
+UCL_NODISCARD ucl_status ucl_tensor_clone(struct ucl_tensor **copy, const struct ucl_tensor *tensor);
+
+/**
+ * Destroys a tensor. Work that is in flight on its memory still finishes. NULL does nothing.
+ */
+UCL_NODISCARD ucl_status ucl_tensor_destroy(struct ucl_tensor *tensor);
+
+/**
+ * Makes a tensor what `ucl_tensor_create` would give.
+ */
+UCL_NODISCARD
+ucl_status ucl_tensor_reset(struct ucl_tensor *tensor,
+                            const struct ucl_view *shape,
+                            size_t capacity,
+                            bool device_backed);
+
+/**
+ * Gives a tensor another shape. Both copies keep their bytes, and grow with zeros if the shape needs more.
+ */
+UCL_NODISCARD ucl_status ucl_tensor_resize(struct ucl_tensor *tensor, const struct ucl_view *shape);
+
+/**
+ * Raises the capacity to at least `capacity` elements. Both copies keep their bytes, and grow with zeros.
+ */
+UCL_NODISCARD ucl_status ucl_tensor_reserve(struct ucl_tensor *tensor, size_t capacity);
+
+/**
+ * Gives views of a tensor's two copies, and its capacity.
+ */
+UCL_NODISCARD ucl_status ucl_tensor_get_info(const struct ucl_tensor *tensor, struct ucl_tensor_info *info);
+
+/**
+ * Copies the whole capacity from the device to the host. Does nothing without a device copy.
+ */
+UCL_NODISCARD ucl_status ucl_tensor_sync_host(struct ucl_tensor *tensor);
+
+/**
+ * `ucl_tensor_sync_host` on a stream.
+ */
+UCL_NODISCARD ucl_status ucl_tensor_sync_host_async(struct ucl_tensor *tensor, ucl_stream stream);
+
+/**
+ * Copies the whole capacity from the host to the device. Does nothing without a device copy.
+ */
+UCL_NODISCARD ucl_status ucl_tensor_sync_device(struct ucl_tensor *tensor);
+
+/**
+ * `ucl_tensor_sync_device` on a stream.
+ */
+UCL_NODISCARD ucl_status ucl_tensor_sync_device_async(struct ucl_tensor *tensor, ucl_stream stream);
+
+/**
+ * Copies `count` elements from host or device memory to the start of one copy, and leaves the other alone.
+ */
+UCL_NODISCARD ucl_status ucl_tensor_copy_in(struct ucl_tensor *tensor, ucl_side side, const void *src, size_t count);
+
+/**
+ * Copies the first `count` elements of one copy, padding included, to host or device memory.
+ */
+UCL_NODISCARD ucl_status ucl_tensor_copy_out(const struct ucl_tensor *tensor, ucl_side side, void *dst, size_t count);
+
+/**
+ * `ucl_view_fill` on the host copy. On return the device copy equals it over the whole capacity.
+ */
+UCL_NODISCARD ucl_status ucl_tensor_fill(struct ucl_tensor *tensor, const struct ucl_fill *fill);
+
+/**
+ * `ucl_view_apply` on the host copy. On return the device copy equals it over the whole capacity.
+ */
+UCL_NODISCARD ucl_status ucl_tensor_apply(struct ucl_tensor *tensor, ucl_op op, const struct ucl_view *src);
+
+/**
+ * Sets up a view from `rank` extents and strides. With NULL strides it is dense, with the last coordinate fastest.
+ */
+UCL_NODISCARD
+ucl_status ucl_view_init(struct ucl_view *view,
+                         void *data,
+                         ucl_type type,
+                         uint32_t rank,
+                         const int64_t *extents,
+                         const int64_t *strides);
+
+/**
+ * The view of rank 1 that has a vector's elements.
+ */
+UCL_NODISCARD ucl_status ucl_view_from_vectorref(struct ucl_view *view, struct ucl_vectorref vector, ucl_type type);
+
+/**
+ * The view of rank 2 that has a matrix's elements, with the row as the first coordinate.
+ */
+UCL_NODISCARD ucl_status ucl_view_from_matrixref(struct ucl_view *view, struct ucl_matrixref matrix, ucl_type type);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -7,6 +7,7 @@ pub mod cpu;
 pub mod cuda;
 
 use crate::error::Result;
+use crate::plan::elementwise::Elementwise;
 use crate::plan::fault::Mailbox;
 use crate::plan::image::{ImageShape, RectangleCopy};
 use crate::plan::permute::Permutation;
@@ -109,6 +110,8 @@ pub trait Backend: Send + Sync {
     /// By the copy engines, which reach images and other contexts. Pitches are below 2 GiB.
     fn copy_rectangle(&self, copy: &RectangleCopy, stream: Stream) -> Result;
     fn permute(&self, permutation: &Permutation, stream: Stream) -> Result;
+    /// The sides are the same elements or do not overlap. On a discrete back end neither is pageable.
+    fn elementwise(&self, work: &Elementwise, stream: Stream) -> Result;
 
     fn create_image(&self, shape: &ImageShape) -> Result<usize>;
     fn destroy_image(&self, handle: usize) -> Result;

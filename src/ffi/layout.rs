@@ -1,11 +1,14 @@
 //! Rust's view of the interface's structs and enums, which `ctests/abi.c` compares with a C compiler's.
 
 use super::alloc::{HostKind, PointerInfo, ResizeMode};
+use super::elementwise::{Comparison, FillRequest};
 use super::streams::StreamKind;
+use super::tensors::{TensorInfo, TensorSide};
+use super::views::{MatrixRef, StridedView, VectorRef};
 use super::{blocks::Blocks, images::Region, permute::Permutations};
 use crate::error::Status;
 use crate::pool::PoolStats;
-use crate::types::{DeviceInfo, Memory, Type};
+use crate::types::{DeviceInfo, Memory, Op, Pattern, Type};
 use num_enum::TryFromPrimitive;
 use std::mem::offset_of;
 
@@ -14,7 +17,7 @@ const TABLE: &str = "ctests/support/layout.inc";
 macro_rules! layout {
     ($name:literal, $type:ty: $($field:ident)+) => {
         [format!("SIZE({}, {}, {})\n", $name, size_of::<$type>(), align_of::<$type>()),
-         $(format!("FIELD({}, {}, {})\n", $name, stringify!($field), offset_of!($type, $field))),+].concat()
+         $(format!("FIELD({}, {}, {})\n", $name, stringify!($field).trim_start_matches("r#"), offset_of!($type, $field))),+].concat()
     };
 }
 
@@ -37,6 +40,9 @@ fn the_table_is_current() {
         values::<HostKind>("ucl_host_kind", ""),
         values::<ResizeMode>("ucl_resize_mode", ""),
         values::<StreamKind>("ucl_stream_kind", ""),
+        values::<Op>("ucl_op", "UCL_OP"),
+        values::<Pattern>("ucl_pattern", "UCL_PATTERN"),
+        values::<TensorSide>("ucl_side", "UCL_SIDE"),
         layout!("ucl_device_info", DeviceInfo: name memory_bytes processors compute_capability),
         layout!("ucl_pointer_info", PointerInfo: block block_bytes base offset memory device),
         layout!("ucl_pool_stats", PoolStats: current_bytes peak_bytes total_bytes current_blocks total_blocks
@@ -45,6 +51,12 @@ fn the_table_is_current() {
         layout!("ucl_permutations", Permutations: real_type length count records tables scaling tables_bytes
             data_elements buffer_bytes),
         layout!("ucl_region", Region: image x y ptr pitch),
+        layout!("ucl_view", StridedView: data r#type rank extents strides),
+        layout!("ucl_vectorref", VectorRef: data size),
+        layout!("ucl_matrixref", MatrixRef: data rows cols col_stride),
+        layout!("ucl_fill", FillRequest: pattern value_type value step axes weights low high mean deviation seed),
+        layout!("ucl_comparison", Comparison: count first first_coordinates),
+        layout!("ucl_tensor_info", TensorInfo: host device capacity device_backed pinned),
     ]
     .concat();
     if std::env::var_os("UCL_WRITE_HEADER").is_some() {

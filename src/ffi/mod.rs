@@ -7,6 +7,8 @@ pub mod alloc;
 pub mod blocks;
 pub mod copy;
 pub mod devices;
+pub mod dlpack;
+pub mod elementwise;
 pub mod errors;
 pub mod images;
 #[cfg(test)]
@@ -17,6 +19,8 @@ pub mod plans;
 pub mod pools;
 pub mod pvfmm;
 pub mod streams;
+pub mod tensors;
+pub mod views;
 
 use crate::error::{Result, ensure, error};
 use num_enum::TryFromPrimitive;

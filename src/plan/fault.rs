@@ -12,8 +12,9 @@ pub const FAULT_NONE: u32 = 0;
 pub const FAULT_SOURCE_INDEX: u32 = 1;
 pub const FAULT_TARGET_INDEX: u32 = 2;
 pub const FAULT_TABLE_ENTRY: u32 = 3;
+pub const FAULT_ZERO_DIVISOR: u32 = 4;
 /// Plus the field's number.
-pub const FAULT_RECORD_FIELD: u32 = 4;
+pub const FAULT_RECORD_FIELD: u32 = 5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Fault {
@@ -38,6 +39,7 @@ impl std::fmt::Display for Fault {
                 write!(out, "{side} index {position} is {}; it must be from 0 to below {limit}", value as i64)
             }
             FAULT_TABLE_ENTRY => write!(out, "perm[{position}] is {value}; it must be below the length, {limit}"),
+            FAULT_ZERO_DIVISOR => write!(out, "element {position} of src is 0; an integer divisor must not be"),
             _ => {
                 let field = kind - FAULT_RECORD_FIELD;
                 write!(out, "field {field} of record {position} is {value}; it must be aligned and below {limit}")
@@ -89,7 +91,13 @@ impl Mailbox {
 
     #[inline]
     pub fn take(&self) -> Result<(), Error> {
-        self.take_fault().map_or(Ok(()), |fault| Err(error!(BadIndex, "an earlier call skipped a record: {fault}")))
+        match self.take_fault() {
+            None => Ok(()),
+            Some(fault) if fault.kind == FAULT_ZERO_DIVISOR => {
+                Err(error!(InvalidArgument, "an earlier call skipped a division: {fault}"))
+            }
+            Some(fault) => Err(error!(BadIndex, "an earlier call skipped a record: {fault}")),
+        }
     }
 
     pub fn adopt(&self, other: &Self) {

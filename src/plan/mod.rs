@@ -2,12 +2,17 @@
 #![forbid(unsafe_code)]
 
 pub mod block_plan;
+pub mod elementwise;
 pub mod fault;
+pub mod fill;
 pub mod image;
 pub mod indices;
+pub mod nest;
+pub mod number;
 pub mod permute;
 pub mod permute_plan;
 pub mod rows;
+pub mod view;
 
 use crate::error::{Result, ensure, error};
 use crate::types::{MAX_BYTES, Space};

@@ -73,6 +73,12 @@ pub fn slice<'a, T>(address: usize, len: usize) -> &'a [T] {
     unsafe { std::slice::from_raw_parts(address as *const T, len) }
 }
 
+/// As `slice`, for memory that nothing else reads or writes meanwhile.
+pub fn slice_mut<'a, T>(address: usize, len: usize) -> &'a mut [T] {
+    // SAFETY: as in `slice`.
+    unsafe { std::slice::from_raw_parts_mut(address as *mut T, len) }
+}
+
 #[inline(always)]
 pub fn prefetch(address: usize) {
     #[cfg(target_arch = "x86_64")]

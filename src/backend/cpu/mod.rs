@@ -1,13 +1,17 @@
 //! The CPU back end. Device memory is host memory, and work is done before a call returns, so streams are only names.
 
+mod elementwise;
 pub mod memory;
+mod patterns;
 mod permute;
 pub mod rows;
+mod runs;
 pub mod streaming;
 pub mod workers;
 
 use super::{Backend, ContextRef, Entry, Foreign, Platform, StreamState, Texels};
 use crate::error::{Result, ensure, error};
+use crate::plan::elementwise::Elementwise;
 use crate::plan::fault::Mailbox;
 use crate::plan::image::{Corner, ImageShape, RectangleCopy};
 use crate::plan::permute::Permutation;
@@ -194,6 +198,11 @@ impl Backend for Cpu {
 
     fn permute(&self, permutation: &Permutation, _: Stream) -> Result {
         permute::permute(permutation, &self.mailbox);
+        Ok(())
+    }
+
+    fn elementwise(&self, work: &Elementwise, _: Stream) -> Result {
+        elementwise::run(work, &self.mailbox);
         Ok(())
     }
 

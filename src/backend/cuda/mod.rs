@@ -1,6 +1,8 @@
 //! The CUDA back end, on the driver API and in contexts that belong to the caller.
 
 mod driver;
+mod elementwise;
+mod elementwise_tuning;
 pub mod kernels;
 pub mod params;
 mod permute;
@@ -12,6 +14,7 @@ mod tuning;
 use super::cpu::memory;
 use super::{Backend, ContextRef, Entry, Platform, Texels};
 use crate::error::{Result, error};
+use crate::plan::elementwise::Elementwise;
 use crate::plan::fault::Mailbox;
 use crate::plan::image::{ImageShape, RectangleCopy};
 use crate::plan::permute::Permutation;
@@ -243,6 +246,10 @@ impl Backend for Cuda {
 
     fn permute(&self, permutation: &Permutation, stream: Stream) -> Result {
         self.run_permutation(permutation, stream)
+    }
+
+    fn elementwise(&self, work: &Elementwise, stream: Stream) -> Result {
+        self.run_elementwise(work, stream)
     }
 
     fn create_image(&self, shape: &ImageShape) -> Result<usize> {

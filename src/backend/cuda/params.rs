@@ -1,5 +1,7 @@
 //! The kernels' parameters. `build.rs` generates `params.h` from this file.
 
+use crate::types::{Op, Pattern, Type};
+
 pub const ROWS_THREADS: u32 = 256;
 pub const WORD_UNITS_PER_THREAD: u32 = 4;
 pub const SHIFTED_UNITS_PER_THREAD: u32 = 2;
@@ -8,6 +10,19 @@ pub const SHIFTED_EDGE_UNITS: u32 = 16;
 pub const INLINE_LIST_BYTES: usize = 2048;
 /// The most records that a block holds at once.
 pub const PERMUTE_WINDOW: u32 = 256;
+pub const VIEW_THREADS: u32 = 256;
+pub const PACK_BYTES: usize = 16;
+/// The most units that a thread takes: packs or elements of 8 bytes and up, smaller elements, and elements of types that
+/// are not known in advance.
+pub const PACKED_UNITS: usize = 4;
+pub const STRIDED_UNITS: usize = 8;
+pub const GENERIC_UNITS: usize = 4;
+/// The side of a tile of single elements. Those that fill a pack have half of it.
+pub const TILE_SIDE: usize = 64;
+/// The side, in threads, of a tile of squares, and the most elements on the side of a square.
+pub const SQUARE_THREADS: usize = 16;
+pub const SQUARE_LANES: usize = 8;
+pub const VIEW_AXES: usize = 9;
 
 /// See `plan::rows::Side` and `List`.
 #[repr(C)]
@@ -72,4 +87,50 @@ pub struct PermuteParams {
     pub sum_slots: u32,
     /// How many records ahead to prefetch.
     pub lookahead: u32,
+}
+
+/// See `plan::nest::Position`. The offsets wrap.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct PositionParams {
+    pub target: u32,
+    pub source: u32,
+    pub index: u64,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct AxisParams {
+    pub extent: u32,
+    /// For `n` below 2^31, `n / extent` is `((n * multiplier >> 32) + n) >> shift`.
+    pub multiplier: u32,
+    pub shift: u32,
+    pub step: PositionParams,
+}
+
+/// See `plan::elementwise::Elementwise`.
+#[repr(C)]
+pub struct ViewParams {
+    pub op: Op,
+    pub pattern: Pattern,
+    pub target_type: Type,
+    pub source_type: Type,
+    /// The nest's units, which are elements, packs or tiles, and how many of them a block takes.
+    pub count: u32,
+    pub block_units: u32,
+    pub rank: u32,
+    /// Each side's lowest address, which its offsets count from.
+    pub target: u64,
+    pub source: u64,
+    pub origin: PositionParams,
+    /// How far the index moves between the elements of a pack.
+    pub lane_index_step: u64,
+    pub key: u64,
+    /// A fill's terms, or a comparison's absolute and relative tolerance.
+    pub terms: [[u64; 2]; 3],
+    pub tally: u64,
+    pub mailbox: u64,
+    /// The first two axes before they were cut into tiles.
+    pub tiled: [AxisParams; 2],
+    pub axes: [AxisParams; VIEW_AXES],
 }

@@ -1,0 +1,134 @@
+//! Fills on the host. `kernels/view_operations.cuh` has the same formulas.
+
+use super::memory::slice_mut;
+use super::runs::{Buffer, Run, set_each};
+use crate::plan::fill::{Fill, random_word};
+use crate::plan::number::{Number, Wide, with_wide};
+use crate::types::{Pattern, Type};
+use std::f32::consts::{FRAC_1_SQRT_2, LN_2, PI};
+
+/// The indices of a run's elements.
+#[derive(Clone, Copy)]
+pub struct Indices {
+    pub first: i64,
+    pub step: i64,
+}
+
+impl Indices {
+    #[inline(always)]
+    pub fn at(self, position: usize) -> i64 {
+        self.first.wrapping_add(self.step.wrapping_mul(position as i64))
+    }
+
+    fn map_into<W: Wide>(self, values: &mut [W], value: impl Fn(i64) -> W) {
+        set_each(values, move |position, _| value(self.at(position)));
+    }
+}
+
+pub fn fill(fill: &Fill, target: Run, indices: Indices) {
+    if fill.pattern == Pattern::Constant {
+        return target.copy_from(Run { address: fill.terms.as_ptr() as usize, step: 0, ..target });
+    }
+    let mut buffer = Buffer::new();
+    let (out, len) = (if target.is_plain() { target.address } else { buffer.address() }, target.len);
+    match (fill.pattern, target.element.wide()) {
+        (Pattern::Uniform, Type::F32) => uniform_f32(fill, slice_mut(out, len), indices),
+        (Pattern::Uniform, Type::F64) => uniform_f64(fill, slice_mut(out, len), indices),
+        (Pattern::Uniform, integer) => match integer.bytes() {
+            1 => uniform_integers::<u8>(fill, slice_mut(out, len), indices),
+            2 => uniform_integers::<u16>(fill, slice_mut(out, len), indices),
+            4 => uniform_integers::<u32>(fill, slice_mut(out, len), indices),
+            _ => uniform_integers::<u64>(fill, slice_mut(out, len), indices),
+        },
+        (Pattern::Gaussian, Type::F32) => gaussian_f32(fill, slice_mut(out, len), indices),
+        (Pattern::Gaussian, wide) => with_wide!(wide, |W| {
+            for (position, place) in slice_mut::<W>(out, len).iter_mut().enumerate() {
+                let value = gaussian_f64(fill, indices.at(position) as u64);
+                *place = W::of(Number::Real(if wide.is_integer() { value.round_ties_even() } else { value }));
+            }
+        }),
+        (_, wide) => with_wide!(wide, |W| affine::<W>(fill, target, out, indices)),
+    }
+    target.write(out);
+}
+
+fn affine<W: Wide>(fill: &Fill, target: Run, out: usize, indices: Indices) {
+    let [step, offset, _] = fill.terms.map(W::from_first);
+    let is_identity = fill.pattern == Pattern::Identity;
+    let base = move |index: i64| W::of(Number::Signed(if is_identity { (index == 0).into() } else { index }));
+    let scaled = move |value: W| value.times(step).plus(offset);
+    if fill.pattern != Pattern::Linear || target.element == target.element.wide() {
+        return indices.map_into(slice_mut(out, target.len), move |index| scaled(base(index)));
+    }
+    indices.map_into(slice_mut(out, target.len), base);
+    target.round(out);
+    set_each(slice_mut(out, target.len), move |_, &value| scaled(value));
+}
+
+/// Two elements share each random word.
+fn uniform_f32(fill: &Fill, values: &mut [f32], indices: Indices) {
+    let (key, [low, width, highest]) = (fill.key, fill.terms.map(f32::from_first));
+    indices.map_into(values, move |index| {
+        let half = (random_word(key, index as u64 / 2) >> (32 * (index & 1))) as u32;
+        let value = low + width * ((half >> 8) as i32 as f32 / (1 << 24) as f32);
+        if value < highest { value } else { highest }
+    });
+}
+
+fn unit_f64(word: u64) -> f64 {
+    (word >> 11) as i64 as f64 / (1u64 << 53) as f64
+}
+
+fn uniform_f64(fill: &Fill, values: &mut [f64], indices: Indices) {
+    let (key, [low, width, highest]) = (fill.key, fill.terms.map(f64::from_first));
+    indices.map_into(values, move |index| {
+        let value = low + width * unit_f64(random_word(key, index as u64));
+        if value < highest { value } else { highest }
+    });
+}
+
+fn uniform_integers<W: Wide>(fill: &Fill, values: &mut [W], indices: Indices) {
+    let [[low, _], [width, _], _] = fill.terms;
+    let width = if width == 0 { 1 << (8 * size_of::<W>()) } else { u128::from(width) };
+    for (position, place) in values.iter_mut().enumerate() {
+        let scaled = (u128::from(random_word(fill.key, indices.at(position) as u64)) * width) >> 64;
+        *place = W::of(Number::Unsigned(low.wrapping_add(scaled as u64)));
+    }
+}
+
+/// By Box and Muller's method: an even element and the next are the two coordinates of one point.
+fn gaussian_f32(fill: &Fill, values: &mut [f32], indices: Indices) {
+    let [mean, deviation, _] = fill.terms.map(f32::from_first);
+    let key = fill.key;
+    indices.map_into(values, move |index| {
+        let word = random_word(key, index as u64 / 2);
+        let radius = (-2.0 * logarithm((word as u32 as f32 + 0.5) / (1u64 << 32) as f32)).sqrt();
+        let quarter_turn_if_even = (!index as i32 & 1) << 30;
+        mean + deviation * (radius * sine(((word >> 32) as i32).wrapping_add(quarter_turn_if_even)))
+    });
+}
+
+/// Of a positive, normal number. Unlike the C library's, this and `sine` vectorise.
+#[inline(always)]
+fn logarithm(value: f32) -> f32 {
+    let exponent = (value.to_bits() as i32 - FRAC_1_SQRT_2.to_bits() as i32) >> 23;
+    let near_one = f32::from_bits(value.to_bits().wrapping_add_signed(-exponent << 23));
+    let ratio = (near_one - 1.0) / (near_one + 1.0);
+    let series = [7.0, 5.0, 3.0, 1.0].into_iter().fold(1.0 / 9.0, |sum, odd| sum * ratio * ratio + 1.0 / odd);
+    exponent as f32 * LN_2 + 2.0 * ratio * series
+}
+
+/// Of an angle in which a turn is 2^32.
+#[inline(always)]
+fn sine(angle: i32) -> f32 {
+    let folded = if angle.unsigned_abs() > 1 << 30 { i32::MIN.wrapping_sub(angle) } else { angle };
+    let x = folded as f32 * (PI / (1u64 << 31) as f32);
+    x * [110.0, 72.0, 42.0, 20.0, 6.0].into_iter().fold(1.0, |sum, divisor| 1.0 - sum * (x * x) * (1.0 / divisor))
+}
+
+fn gaussian_f64(fill: &Fill, index: u64) -> f64 {
+    let [mean, deviation, _] = fill.terms.map(f64::from_first);
+    let radius = (-2.0 * (1.0 - unit_f64(random_word(fill.key, index & !1))).ln()).sqrt();
+    let angle = std::f64::consts::PI * (2.0 * unit_f64(random_word(fill.key, index | 1)) - 1.0);
+    mean + deviation * (radius * if index.is_multiple_of(2) { angle.cos() } else { angle.sin() })
+}

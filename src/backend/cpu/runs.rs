@@ -1,0 +1,154 @@
+//! Runs of elements, as dense arrays of their wide type. Strides and half precision end here, so the loops that compute
+//! are few and vectorise.
+
+use super::memory::{slice, slice_mut};
+use crate::plan::number::{Wide, with_wide};
+use crate::types::Type;
+use half::slice::HalfFloatSliceExt;
+use half::{bf16, f16};
+use multiversion::multiversion;
+use std::mem::MaybeUninit;
+
+/// The most elements in a run. A few buffers of them fit in L1.
+pub const RUN: usize = 512;
+
+#[repr(align(64))]
+pub struct Buffer(MaybeUninit<[u128; RUN]>);
+
+impl Buffer {
+    pub fn new() -> Self {
+        Self(MaybeUninit::uninit())
+    }
+
+    pub fn address(&mut self) -> usize {
+        self.0.as_mut_ptr() as usize
+    }
+}
+
+/// Sets each element from its position and its old value.
+#[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2"))]
+pub fn set_each<W: Copy, F: Fn(usize, &W) -> W>(values: &mut [W], value: F) {
+    for (position, place) in values.iter_mut().enumerate() {
+        *place = value(position, place);
+    }
+}
+
+/// Sets each element from its old value and its partner in `others`.
+#[multiversion(targets("x86_64+avx2"))]
+pub fn update_each<W: Copy, S: Copy, F: Fn(&W, S) -> W>(values: &mut [W], others: &[S], value: F) {
+    for (place, &other) in values.iter_mut().zip(others) {
+        *place = value(place, other);
+    }
+}
+
+/// Converts `from` values of the wide type of `source`.
+pub fn convert<W: Wide>(values: &mut [W], source: Type, from: usize) {
+    with_wide!(source, |S| {
+        let others = slice::<S>(from, values.len());
+        values.iter_mut().zip(others).for_each(|(place, other)| *place = W::of(other.number()));
+    });
+}
+
+#[derive(Clone, Copy)]
+pub struct Run {
+    pub element: Type,
+    pub address: usize,
+    /// In bytes.
+    pub step: i64,
+    pub len: usize,
+}
+
+impl Run {
+    pub fn dense_at(self, address: usize) -> Self {
+        Self { address, step: self.element.bytes() as i64, ..self }
+    }
+
+    fn is_dense(self) -> bool {
+        self.step == self.element.bytes() as i64
+    }
+
+    /// Whether it already is an array of its wide type.
+    pub fn is_plain(self) -> bool {
+        self.is_dense() && self.element == self.element.wide()
+    }
+
+    /// Copies the bits of a run of the same type, which is this one or apart from it.
+    pub fn copy_from(self, source: Self) {
+        fn each<const N: usize>(target: Run, source: Run) {
+            let at = |run: Run, position: usize| run.address.wrapping_add_signed(position as isize * run.step as isize);
+            if target.is_dense() && source.step == 0 {
+                let value = slice::<[u8; N]>(source.address, 1)[0];
+                return set_each(slice_mut(target.address, target.len), move |_, _| value);
+            }
+            for position in 0..target.len {
+                let value = slice::<[u8; N]>(at(source, position), 1)[0];
+                slice_mut(at(target, position), 1)[0] = value;
+            }
+        }
+        match self.element.bytes() {
+            bytes if self.is_dense() && source.is_dense() => {
+                super::rows::move_bytes(self.address, source.address, self.len * bytes);
+            }
+            1 => each::<1>(self, source),
+            2 => each::<2>(self, source),
+            4 => each::<4>(self, source),
+            8 => each::<8>(self, source),
+            _ => each::<16>(self, source),
+        }
+    }
+
+    /// Where its wide values are: in place, or else at `spare`.
+    pub fn read(self, spare: usize) -> usize {
+        if self.is_plain() {
+            return self.address;
+        }
+        if self.element == self.element.wide() {
+            self.dense_at(spare).copy_from(self);
+            return spare;
+        }
+        let mut buffer = Buffer::new();
+        let halves = if self.is_dense() { self } else { self.dense_at(buffer.address()) };
+        if !self.is_dense() {
+            halves.copy_from(self);
+        }
+        let values = slice_mut(spare, self.len);
+        match self.element {
+            Type::F16 => slice::<f16>(halves.address, self.len).convert_to_f32_slice(values),
+            // The crate's loop also quietens NaNs, which is left to the arithmetic that follows.
+            _ => update_each(values, slice(halves.address, self.len), |_, bits: u16| {
+                f32::from_bits(u32::from(bits) << 16)
+            }),
+        }
+        spare
+    }
+
+    /// Stores the wide values that are at `from`, unless that is their place.
+    pub fn write(self, from: usize) {
+        if self.element == self.element.wide() {
+            if from != self.address {
+                self.copy_from(self.dense_at(from));
+            }
+            return;
+        }
+        let mut buffer = Buffer::new();
+        let halves = if self.is_dense() { self } else { self.dense_at(buffer.address()) };
+        let values = slice(from, self.len);
+        match self.element {
+            Type::F16 => slice_mut::<f16>(halves.address, self.len).convert_from_f32_slice(values),
+            _ => update_each(slice_mut(halves.address, self.len), values, |_, value| bf16::from_f32(value)),
+        }
+        if !self.is_dense() {
+            self.copy_from(halves);
+        }
+    }
+
+    /// Rounds the wide values at `address` to this run's type.
+    pub fn round(self, address: usize) {
+        if self.element != self.element.wide() {
+            let mut buffer = Buffer::new();
+            let halves = self.dense_at(buffer.address());
+            halves.write(address);
+            halves.read(address);
+        }
+    }
+}

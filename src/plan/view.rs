@@ -1,0 +1,162 @@
+//! Strided views: their checks, and the memory that they cover.
+
+use crate::error::{Result, ensure, error};
+use crate::types::{MAX_BYTES, Space, Type, UCL_MAX_RANK};
+use std::ops::Range;
+
+pub type PerAxis = [i64; UCL_MAX_RANK];
+
+/// Its element count and its reach in bytes are at most `MAX_BYTES`. Axes past the rank have one element.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Layout {
+    pub element: Type,
+    pub rank: usize,
+    pub extents: PerAxis,
+    /// In elements.
+    pub strides: PerAxis,
+}
+
+pub fn checked_rank(name: &str, rank: i64) -> Result<usize> {
+    let valid = usize::try_from(rank).ok().filter(|&rank| rank <= UCL_MAX_RANK);
+    valid.ok_or_else(|| error!(InvalidArgument, "{name}'s rank is {rank}; it must be from 0 to {UCL_MAX_RANK}"))
+}
+
+impl Layout {
+    /// Without strides it is dense, with the last coordinate fastest. The slices have a checked rank's length.
+    pub fn new(name: &str, element: Type, extents: &[i64], strides: Option<&[i64]>) -> Result<Self> {
+        let rank = extents.len();
+        let mut layout = Self { element, rank, extents: [1; UCL_MAX_RANK], strides: [0; UCL_MAX_RANK] };
+        layout.extents[..rank].copy_from_slice(extents);
+        let mut count = 1usize;
+        for (axis, &extent) in extents.iter().enumerate() {
+            ensure!(extent >= 0, InvalidArgument, "{name}'s extent {axis} is {extent}; it must not be negative");
+            count = count.saturating_mul(extent.max(1) as usize);
+        }
+        ensure!(
+            count <= MAX_BYTES,
+            InvalidArgument,
+            "{name}'s extents are {extents:?}; the limit is {MAX_BYTES} elements"
+        );
+        let numbering = layout.numbering();
+        let strides = strides.unwrap_or(&numbering[..rank]);
+        layout.strides[..rank].copy_from_slice(strides);
+        let distance =
+            |(&extent, stride): (&i64, &i64)| (extent.max(1) as u64 - 1).saturating_mul(stride.unsigned_abs());
+        let reach = extents.iter().zip(strides).map(distance).fold(1, u64::saturating_add);
+        ensure!(
+            reach <= (MAX_BYTES / element.bytes()) as u64,
+            InvalidArgument,
+            "{name}'s extents {extents:?} and strides {strides:?} reach past the limit of {MAX_BYTES} bytes"
+        );
+        Ok(layout)
+    }
+
+    pub fn count(&self) -> usize {
+        self.extents.iter().product::<i64>() as usize
+    }
+
+    /// The weights that give each element its number.
+    pub fn numbering(&self) -> PerAxis {
+        let (mut weights, mut weight) = ([0; UCL_MAX_RANK], 1);
+        for axis in (0..self.rank).rev() {
+            weights[axis] = weight;
+            weight *= self.extents[axis].max(1);
+        }
+        weights
+    }
+
+    pub fn coordinates(&self, number: u64) -> PerAxis {
+        let weights = self.numbering();
+        std::array::from_fn(|axis| (number as i64).checked_div(weights[axis]).unwrap_or(0) % self.extents[axis].max(1))
+    }
+
+    /// The bytes that it covers, as distances from its element at coordinate zero.
+    pub fn reach(&self) -> Range<i64> {
+        if self.count() == 0 {
+            return 0..0;
+        }
+        let ends = || (0..self.rank).map(|axis| (self.extents[axis] - 1) * self.strides[axis]);
+        let bytes = self.element.bytes() as i64;
+        ends().map(|end| end.min(0)).sum::<i64>() * bytes..(ends().map(|end| end.max(0)).sum::<i64>() + 1) * bytes
+    }
+
+    /// The axes of more than one element, from the shortest stride to the longest.
+    fn axes_by_stride(&self) -> impl Iterator<Item = usize> {
+        let mut axes: [usize; UCL_MAX_RANK] = std::array::from_fn(|axis| axis);
+        axes[..self.rank].sort_unstable_by_key(|&axis| self.strides[axis].unsigned_abs());
+        axes.into_iter().filter(|&axis| self.extents[axis] > 1)
+    }
+
+    /// A target's elements must be distinct. Each stride has to clear all that the shorter ones cover.
+    pub fn require_distinct(&self, name: &str) -> Result {
+        let mut covered = 1;
+        for axis in self.axes_by_stride().filter(|_| self.count() > 0) {
+            let stride = self.strides[axis];
+            ensure!(
+                stride.abs() >= covered,
+                InvalidArgument,
+                "{name}'s stride {axis} is {stride}; it must be at least {covered} for its elements not to overlap"
+            );
+            covered += (self.extents[axis] - 1) * stride.abs();
+        }
+        Ok(())
+    }
+
+    /// The same elements in the same order, without gaps. What is broadcast stays so.
+    pub fn packed(&self) -> Self {
+        let (mut packed, mut stride) = (*self, 1);
+        for axis in self.axes_by_stride().filter(|&axis| self.strides[axis] != 0) {
+            packed.strides[axis] = stride;
+            stride *= self.extents[axis];
+        }
+        packed
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct View {
+    /// The argument's name, for messages.
+    pub name: &'static str,
+    pub address: usize,
+    /// Pageable until the runtime has looked it up.
+    pub space: Space,
+    pub layout: Layout,
+}
+
+impl View {
+    pub fn new(name: &'static str, address: usize, layout: Layout) -> Result<Self> {
+        let alignment = layout.element.part().bytes();
+        ensure!(address != 0 || layout.count() == 0, InvalidArgument, "{name}'s data is NULL");
+        super::Operand::new(name, address, Space::Pageable).require_alignment(alignment)?;
+        Ok(Self { name, address, space: Space::Pageable, layout })
+    }
+
+    pub fn span(&self) -> Range<usize> {
+        let reach = self.layout.reach();
+        self.address.wrapping_add_signed(reach.start as isize)..self.address.wrapping_add_signed(reach.end as isize)
+    }
+
+    pub fn packed_at(&self, (address, space): (usize, Space)) -> Self {
+        Self { name: self.name, address, space, layout: self.layout.packed() }
+    }
+
+    /// With one element on each axis that is broadcast.
+    pub fn without_repeats(mut self) -> Self {
+        let Layout { extents, strides, .. } = &mut self.layout;
+        extents.iter_mut().zip(strides).filter(|(_, stride)| **stride == 0).for_each(|(extent, _)| *extent = 1);
+        self
+    }
+
+    pub fn require_shape_of(&self, other: &Self) -> Result {
+        let (ours, theirs) = (&self.layout.extents[..self.layout.rank], &other.layout.extents[..other.layout.rank]);
+        let (name, other) = (self.name, other.name);
+        ensure!(ours == theirs, InvalidArgument, "{name}'s extents are {ours:?}; they must be {other}'s, {theirs:?}");
+        Ok(())
+    }
+
+    /// Whether writing one element of this view may change another element of `source`.
+    pub fn disturbs(&self, source: &Self) -> bool {
+        let place = |view: &Self| (view.address, view.layout.element.bytes(), view.layout.strides);
+        super::rows::intersect(&self.span(), &source.span()) && place(self) != place(source)
+    }
+}
