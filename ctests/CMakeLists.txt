@@ -32,6 +32,12 @@ if(UCLMEM_HAS_KERNELS)
     uclmem_test(gpu_${name} ${source})
   endforeach()
   set_tests_properties(gpu_out_of_memory PROPERTIES RUN_SERIAL ON)
+  foreach(ref pointer vector matrix)
+    add_test(NAME host_code_cannot_index_a_${ref} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+      COMMAND ${UCLMEM_NVCC} -std=c++17 -DDEREFERENCE_${ref} -Isupport -I../include --cuda -o /dev/null gpu/refs.cu)
+    set_tests_properties(host_code_cannot_index_a_${ref} PROPERTIES
+      PASS_REGULAR_EXPRESSION "error: calling a __device__ function.* from a __host__ function")
+  endforeach()
 endif()
 
 add_subdirectory(compat)

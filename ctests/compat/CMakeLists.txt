@@ -16,3 +16,10 @@ foreach(name niutensor niutensor_unit_size)
   target_sources(test_compat_${name} PRIVATE ${niutensor_sources})
 endforeach()
 target_compile_definitions(test_compat_niutensor_unit_size PRIVATE WITH_UNIT_SIZE)
+
+uclmem_compat_test(cutlass cutlass)
+foreach(header cutlass/cutlass cutlass/matrix_traits cutlass/tensor_ref tools/util/device_memory
+               tools/util/host_tensor_view tools/util/type_traits)
+  file(CONFIGURE OUTPUT cutlass/${header}.h CONTENT "#include \"stand_in.h\"\n")
+endforeach()
+target_include_directories(test_compat_cutlass PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/cutlass)
