@@ -6,6 +6,7 @@ if(NOT UCLMEM_HAS_KERNELS)
   return()
 endif()
 include_directories(SYSTEM ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
+include_directories(${PROJECT_SOURCE_DIR}/include)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp *.cu)
 add_executable(bench ${sources})

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cuda_runtime_api.h>
+#include <uclmem/ucl.h>
 
 extern "C" {
 void *rmm_allocate(size_t bytes, cudaStream_t stream);
@@ -13,4 +14,12 @@ void torch_free(void *block, size_t bytes, cudaStream_t stream);
 // Either list may be null. Both arrays have `count` blocks.
 void torch_copy_blocks(void *dst, const int64_t *dst_indices, const void *src, const int64_t *src_indices,
                        size_t block_bytes, size_t count, cudaStream_t stream);
+
+// A tensor on a view's memory, made ahead so that calls do not pay for it.
+void *torch_wrap(const ucl_view *view, cudaStream_t stream);
+void torch_unwrap(void *tensor);
+void torch_apply(void *dst, ucl_op op, void *src);
+// A constant is a double. Sequences count from 0, and need a dense tensor.
+void torch_fill(void *dst, const ucl_fill *fill);
+int64_t torch_count_differences(void *actual, void *expected);
 }
