@@ -203,6 +203,9 @@ void standard_cases() {
                                  {F32, UCL_TYPE_I32},
                                  {F32, UCL_TYPE_U8}})
     apply(to, dense, UCL_OP_ASSIGN, from, dense);
+  for (const int64_t channels : {3, 12})
+    for (const Layout image : {Layout{channels, side * side / 16}, Layout{side * side / 16, channels}})
+      for (const ucl_type type : {F16, F32}) apply(type, image, UCL_OP_ASSIGN, type, image.transposed());
   compare(dense);
 }
 

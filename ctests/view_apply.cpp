@@ -56,6 +56,15 @@ TEST(the_tuned_pairs_in_every_layout) {
       }
 }
 
+TEST(interleaved_channels) {
+  for (const int64_t channels : {2, 3, 15}) {
+    const int64_t pixels = 70'001;
+    const TestView planes(DEVICE, random_type(), {2, channels, pixels}, {channels * pixels, pixels, 1});
+    const TestView mixed(DEVICE, planes.type, planes.extents, {channels * pixels, 1, channels});
+    check_apply(UCL_OP_ADD, planes, mixed), check_apply(UCL_OP_ASSIGN, mixed, planes);
+  }
+}
+
 TEST(random_shapes_and_places) {
   for (size_t round = 0; round < rounds(1200); round++) {
     trying("round %zu", round);

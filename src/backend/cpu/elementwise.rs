@@ -71,9 +71,16 @@ fn run_tile(work: &Elementwise, mut tile: Nest, is_crossed: bool, mailbox: &Mail
         step: step.source,
         len,
     };
+    let (step, len) = (along.step.target, along.extent);
+    let target_run = |at: Position| Run { element: target_type, address: at.target as usize, step, len };
     // Source rows that are a power of two apart would evict each other if they were read a column at a time.
     let mut rows = Buffer::new();
     if is_crossed {
+        // The hardware does not foresee so many short runs.
+        for row in 0..along.extent {
+            source_run(tile.origin + along.step * row, across.step, across.extent).prefetch();
+        }
+        (0..across.extent).for_each(|row| target_run(tile.origin + across.step * row).prefetch());
         for row in 0..along.extent {
             let source = source_run(tile.origin + along.step * row, across.step, across.extent);
             source.dense_at(rows.address() + row * CROSSED_ROW_BYTES).copy_from(source);
@@ -82,8 +89,7 @@ fn run_tile(work: &Elementwise, mut tile: Nest, is_crossed: bool, mailbox: &Mail
         (along.step.source, across.step.source) = (CROSSED_ROW_BYTES as i64, source_type.bytes() as i64);
     }
     for at in (0..across.extent).map(|row| tile.origin + across.step * row) {
-        let target =
-            Run { element: target_type, address: at.target as usize, step: along.step.target, len: along.extent };
+        let target = target_run(at);
         let (source, indices) =
             (source_run(at, along.step, along.extent), Indices { first: at.index, step: along.step.index });
         match &work.action {

@@ -1,7 +1,7 @@
 //! Runs of elements, as dense arrays of their wide type. Strides and half precision end here, so the loops that compute
 //! are few and vectorise.
 
-use super::memory::{slice, slice_mut};
+use super::memory::{prefetch, slice, slice_mut};
 use crate::plan::number::{Wide, with_wide};
 use crate::types::Type;
 use half::slice::HalfFloatSliceExt;
@@ -11,6 +11,7 @@ use std::mem::MaybeUninit;
 
 /// The most elements in a run. A few buffers of them fit in L1.
 pub const RUN: usize = 512;
+const CACHE_LINE: usize = 64;
 
 #[repr(align(64))]
 pub struct Buffer(MaybeUninit<[u128; RUN]>);
@@ -70,6 +71,12 @@ impl Run {
     /// Whether it already is an array of its wide type.
     pub fn is_plain(self) -> bool {
         self.is_dense() && self.element == self.element.wide()
+    }
+
+    pub fn prefetch(self) {
+        if self.is_dense() {
+            (self.address..self.address + self.len * self.element.bytes()).step_by(CACHE_LINE).for_each(prefetch);
+        }
     }
 
     /// Copies the bits of a run of the same type, which is this one or apart from it.

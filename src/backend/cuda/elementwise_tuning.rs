@@ -133,6 +133,19 @@ fn transposing(work: &Elementwise, name: &'static str, nest: Nest, lanes: usize)
     ViewLaunch { kernel: (shape, name), nest, unit: [side; 2], block_units: 1 }
 }
 
+/// Following the target would read an interleaved source, such as an image's channels, once for each channel.
+fn in_one_pass(nest: Nest) -> Nest {
+    match nest.crossed(2).filter(|crossed| {
+        crossed.axes[1].extent < crate::tune!("VI", 16) && crossed.axes[0].extent >= CROSSED_COUNT_FROM
+    }) {
+        Some(mut crossed) => {
+            crossed.axes.swap(0, 1);
+            crossed
+        }
+        None => nest,
+    }
+}
+
 /// Calls `launch` until the work's nest is covered, which is usually once.
 pub fn launches(work: &Elementwise, processors: usize, launch: &mut impl FnMut(ViewLaunch) -> Result) -> Result {
     let (nest, count) = (work.nest, work.nest.count());
@@ -158,7 +171,7 @@ pub fn launches(work: &Elementwise, processors: usize, launch: &mut impl FnMut(V
     let most_strided = if lanes > 2 { STRIDED_UNITS } else { PACKED_UNITS };
     let strided = |nest| along_rows(("view_strided", name), nest, 1, most_strided);
     if !has_dense_rows(work) {
-        return launch(strided(nest));
+        return launch(strided(in_one_pass(nest)));
     }
     let (part, extent) = (packed_part(work, lanes), nest.axes[0].extent);
     let is_real_fill = matches!(work.action, Action::Fill(_)) && work.types[0] == work.types[0].part();
