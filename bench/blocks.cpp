@@ -17,7 +17,7 @@ enum Call { DeviceLists, Planned, HostLists };
 std::vector<int32_t> new_list(size_t count, Pattern pattern) {
   std::vector<int32_t> list(count);
   size_t step = pattern == Strided ? 37 : 1;
-  while (std::gcd(step, count) > 1) step++;
+  while (count > 0 && std::gcd(step, count) > 1) step++;
   for (size_t i = 0, index = 0; i < count; i++, index = (index + step) % count) list[i] = int32_t(index);
   if (pattern == Random) std::shuffle(list.begin(), list.end(), generator());
   return list;
