@@ -79,6 +79,15 @@ TEST(host_kinds_follow_the_option_and_survive_a_resize) {
   }
 }
 
+TEST(large_write_only_blocks_are_ordinary_pinned_memory) {
+  Device device;
+  HostVector<char> host;
+  CHECK(host.alloc(8 * MIB, device, UCL_WRITE_ONLY) == UCL_SUCCESS);
+  CHECK(block_at(host.begin()).memory == UCL_MEMORY_PINNED);
+  CHECK(_host_resize(host, 8 * MIB - 1) == UCL_SUCCESS && block_at(host.begin()).memory == UCL_MEMORY_WRITE_COMBINED);
+  CHECK(_host_resize(host, 9 * MIB) == UCL_SUCCESS && block_at(host.begin()).memory == UCL_MEMORY_PINNED);
+}
+
 TEST(pitched_columns_are_elements_with_either_owner) {
   Device device;
   DeviceMatrix<double> first, second;

@@ -61,10 +61,13 @@ public:
 template <class Mat> using HostSlot = Slot<typename Mat::data_type *>;
 typedef Slot<device_ptr> DeviceSlot;
 
-inline ucl_host_kind host_kind(UCL_MEMOPT kind) {
-  return kind == UCL_NOT_PINNED   ? UCL_HOST_PAGEABLE
-         : kind == UCL_WRITE_ONLY ? UCL_HOST_WRITE_COMBINED
-                                  : UCL_HOST_PINNED;
+// Only the driver makes write-combined pages, and on an H200 host it takes 3.5 times as long as uclmem does to pin
+// ordinary ones. That was two thirds of a large LAMMPS run's time in allocation, so large blocks go without.
+const size_t WRITE_COMBINED_BELOW = 8 << 20;
+
+inline ucl_host_kind host_kind(UCL_MEMOPT kind, size_t bytes) {
+  if (kind == UCL_NOT_PINNED) return UCL_HOST_PAGEABLE;
+  return kind == UCL_WRITE_ONLY && bytes < WRITE_COMBINED_BELOW ? UCL_HOST_WRITE_COMBINED : UCL_HOST_PINNED;
 }
 
 template <class Mat> size_t bytes_of(const Mat &, size_t elements) {
@@ -137,7 +140,7 @@ template <class Dst, class Src> ucl_status copy_bytes(Dst &dst, const Src &src, 
 
 template <class Mat, class Owner> int _host_alloc(Mat &mat, Owner &owner, size_t n, UCL_MEMOPT kind, UCL_MEMOPT) {
   using namespace uclmem_detail;
-  return adopt_queue(ucl_host_alloc(HostSlot<Mat>(*mat.host_ptr(), nullptr), n, host_kind(kind)), mat, owner);
+  return adopt_queue(ucl_host_alloc(HostSlot<Mat>(*mat.host_ptr(), nullptr), n, host_kind(kind, n)), mat, owner);
 }
 
 template <class Mat> void _host_free(Mat &mat) {
@@ -146,10 +149,9 @@ template <class Mat> void _host_free(Mat &mat) {
 
 template <class Mat> int _host_resize(Mat &mat, size_t n) {
   using namespace uclmem_detail;
-  HostSlot<Mat> slot(*mat.host_ptr(), mat.begin());
-  // A failed resize may have left no block, and with it nothing that knows the kind.
-  return allocation_result(mat.begin() ? ucl_host_resize(slot, n, UCL_RESIZE_DISCARD)
-                                       : ucl_host_alloc(slot, n, host_kind(mat.kind())));
+  // Not ucl_host_resize, which keeps the kind of memory: here that depends on the size.
+  _host_free(mat);
+  return allocation_result(ucl_host_alloc(HostSlot<Mat>(*mat.host_ptr(), nullptr), n, host_kind(mat.kind(), n)));
 }
 
 template <class Mat, class Owner> int _device_alloc(Mat &mat, Owner &owner, size_t n, UCL_MEMOPT) {
