@@ -2,6 +2,13 @@
 #pragma once
 #include "params.h"
 
+// Resident blocks of 256 threads, for kernels that need many loads in flight. A Turing multiprocessor holds only four.
+#if __CUDA_ARCH__ == 750
+constexpr int LOADING_BLOCKS = 4;
+#else
+constexpr int LOADING_BLOCKS = 5;
+#endif
+
 // From compute capability 9.0 a kernel is launched before the one ahead of it has drained. It must call this before it
 // reads or writes memory.
 __device__ inline void wait_for_earlier_work() {

@@ -11,9 +11,9 @@
 
 #define ROWS(name, Unit, U)                                                                                            \
   KERNEL(rows_strided_##name, ROWS_THREADS, 4, RowsParams, copy_rows<Unit, U, Lists::None>(p, 0))                      \
-  KERNEL(rows_gather_##name, ROWS_THREADS, 5, RowsParams, copy_rows<Unit, U, Lists::Source>(p, 0))                     \
-  KERNEL(rows_scatter_##name, ROWS_THREADS, 5, RowsParams, copy_rows<Unit, U, Lists::Target>(p, 0))                    \
-  KERNEL(rows_both_##name, ROWS_THREADS, 5, RowsParams, copy_rows<Unit, U, Lists::Both>(p, 0))                         \
+  KERNEL(rows_gather_##name, ROWS_THREADS, LOADING_BLOCKS, RowsParams, copy_rows<Unit, U, Lists::Source>(p, 0))        \
+  KERNEL(rows_scatter_##name, ROWS_THREADS, LOADING_BLOCKS, RowsParams, copy_rows<Unit, U, Lists::Target>(p, 0))       \
+  KERNEL(rows_both_##name, ROWS_THREADS, LOADING_BLOCKS, RowsParams, copy_rows<Unit, U, Lists::Both>(p, 0))            \
   KERNEL(rows_general_##name, ROWS_THREADS, 4, RowsParams, copy_rows<Unit, U, Lists::General>(p, 0))                   \
   KERNEL(rows_inline_##name, ROWS_THREADS, 4, InlineRowsParams,                                                        \
          copy_rows<Unit, U, Lists::General>(p.copy, reinterpret_cast<uint64_t>(p.lists)))

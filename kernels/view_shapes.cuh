@@ -88,13 +88,7 @@ template <class Do, int U, int L, class TargetWord, class SourceWord> __device__
   });
 }
 
-// Loads of small elements fill the memory system only with five blocks on a processor. Compute capability 7.5 holds
-// four.
-#if __CUDA_ARCH__ == 750
-constexpr int LOADING_BLOCKS = 4;
-#else
-constexpr int LOADING_BLOCKS = 5;
-#endif
+// Loads of small elements fill the memory system only with five blocks on a processor.
 template <class Do> constexpr int strided_blocks = Do::reads_source && Do::lanes > 2 ? LOADING_BLOCKS : 2;
 
 template <class Do> __device__ void view_strided(const ViewParams &p) {

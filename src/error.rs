@@ -76,17 +76,3 @@ macro_rules! ensure {
 }
 
 pub(crate) use {ensure, error};
-
-/// `vec![value; len]` for lengths that a caller controls, where running out of memory must not abort.
-pub fn try_vec<T: Clone>(value: T, len: usize) -> Result<Vec<T>> {
-    let mut vector = Vec::new();
-    vector.try_reserve_exact(len)?;
-    // Faulting in small pages would take longer than the work that the space is for.
-    let (start, bytes) = (vector.as_ptr() as usize, len * size_of::<T>());
-    if bytes >= 4 << 20 {
-        // SAFETY: advice on part of our own allocation, which does not change its contents.
-        unsafe { libc::madvise(start.next_multiple_of(1 << 16) as _, bytes - (2 << 16), libc::MADV_HUGEPAGE) };
-    }
-    vector.resize(len, value);
-    Ok(vector)
-}

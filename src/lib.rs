@@ -4,6 +4,7 @@
 mod backend;
 mod error;
 pub mod ffi;
+mod host_vec;
 mod plan;
 mod pool;
 mod runtime;

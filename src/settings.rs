@@ -17,6 +17,7 @@ pub struct Settings {
     pub idle_cap: Option<usize>,
     pub device_limit: Option<usize>,
     pub leak_report: bool,
+    pub check: bool,
 }
 
 struct Variable {
@@ -29,7 +30,7 @@ struct Variable {
 const SWITCH: &str = "on or off";
 const SIZE: &str = "a size such as 4096, 64K, 512M or 2G";
 
-const VARIABLES: [Variable; 6] = [
+const VARIABLES: [Variable; 7] = [
     Variable {
         name: "UCL_BACKEND",
         expected: "cuda, cpu or auto",
@@ -65,6 +66,12 @@ const VARIABLES: [Variable; 6] = [
         expected: SWITCH,
         apply: |s, v| switch(v).map(|on| s.leak_report = on),
         show: |s| on_or_off(s.leak_report),
+    },
+    Variable {
+        name: "UCL_CHECK",
+        expected: SWITCH,
+        apply: |s, v| switch(v).map(|on| s.check = on),
+        show: |s| on_or_off(s.check),
     },
 ];
 
@@ -110,17 +117,27 @@ fn size(text: &str) -> Option<usize> {
     number.parse::<usize>().ok()?.checked_mul(1 << shift)
 }
 
+/// Whether compute-sanitizer, Valgrind's memcheck or AddressSanitizer is watching. A pool would hide bugs from them.
+fn is_under_checker(lookup: impl Fn(&str) -> Option<String>) -> bool {
+    lookup("NV_SANITIZER_INJECTION_PORT_BASE").is_some()
+        || lookup("LD_PRELOAD").is_some_and(|libraries| libraries.contains("vgpreload_memcheck"))
+        // SAFETY: the name ends in NUL, and the result is only compared.
+        || !unsafe { libc::dlsym(libc::RTLD_DEFAULT, c"__asan_init".as_ptr()) }.is_null()
+}
+
 impl Settings {
     fn parse(lookup: impl Fn(&str) -> Option<String>) -> Result<Self> {
         // OMP_NUM_THREADS is another library's: it may list nested levels, and a bad value is not ours to refuse.
         let threads = lookup("OMP_NUM_THREADS").and_then(|list| count(list.split(',').next()?.trim()));
-        let mut settings = Self { threads, ..Self::default() };
+        let mut settings = Self { threads, pooling_off: is_under_checker(&lookup), ..Self::default() };
         for Variable { name, expected, apply, .. } in VARIABLES {
             if let Some(value) = lookup(name).filter(|value| !value.trim().is_empty()) {
                 apply(&mut settings, &value.trim().to_lowercase())
                     .ok_or_else(|| error!(NoBackend, "{name} is {value:?}; expected {expected}"))?;
             }
         }
+        settings.pooling_off |= settings.check;
+        settings.leak_report |= settings.check;
         Ok(settings)
     }
 
@@ -129,6 +146,7 @@ impl Settings {
     }
 }
 
+#[inline]
 pub fn settings() -> Result<&'static Settings> {
     static SETTINGS: LazyLock<Result<Settings>> =
         LazyLock::new(|| Settings::parse(|name| Some(std::env::var_os(name)?.to_string_lossy().into_owned())));

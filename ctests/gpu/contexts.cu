@@ -148,6 +148,38 @@ TEST(another_context_is_current_between_the_calls) {
   use_everything();
 }
 
+TEST(a_permutation_cannot_reach_into_another_context) {
+  const size_t zeros[4] = {};
+  buffer far = buffer_of(DEVICE, zeros, sizeof zeros);
+  new_context();
+  buffer data = buffer_new(DEVICE, 8, 0), result = buffer_new(DEVICE, 8, 0);
+  const ucl_permutations batch = {UCL_TYPE_F64, 1, 1, reinterpret_cast<size_t *>(far.data), far.data, nullptr, 0, 0, 0};
+  // Whether two contexts of one device reach each other is up to the driver. Either way the context survives.
+  if (ucl_permute_in(result.data, data.data, &batch) != UCL_STATUS_OK)
+    CHECK(strstr(ucl_last_error(), "belongs to another context"));
+  OK(ucl_device_sync());
+  DRIVER(cuCtxDestroy, current());
+  buffer_finish(&far);
+}
+
+TEST(a_green_context_is_refused) {
+  const CUcontext before = current();
+  CUdevResource all;
+  CUdevResourceDesc description;
+  CUgreenCtx green;
+  CUcontext converted;
+  DRIVER(cuDeviceGetDevResource, 0, &all, CU_DEV_RESOURCE_TYPE_SM);
+  DRIVER(cuDevResourceGenerateDesc, &description, &all, 1);
+  DRIVER(cuGreenCtxCreate, &green, description, 0, CU_GREEN_CTX_DEFAULT_STREAM);
+  DRIVER(cuCtxFromGreenCtx, &converted, green);
+  DRIVER(cuCtxSetCurrent, converted);
+  void *block;
+  FAILS(ucl_device_alloc(&block, 1), UCL_STATUS_UNSUPPORTED, "green context");
+  DRIVER(cuCtxSetCurrent, before);
+  DRIVER(cuGreenCtxDestroy, green);
+  use_everything();
+}
+
 static __global__ void write_through_null(int *pointer) { *pointer = 1; }
 
 CHILD(faults_in_its_own_kernel) {

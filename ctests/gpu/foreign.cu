@@ -16,6 +16,10 @@ static void check_usable(const char *name, void *memory) {
     OK(ucl_memcpy(foreign, in.data, BYTES));
     OK(ucl_memcpy(foreign + BYTES / 2 - 50, in.data + BYTES / 2 - 50, 100));
     OK(ucl_zero_2d(foreign, 1024, 3, BYTES / 1024));
+    ucl_plan *plan;
+    OK(ucl_plan_blocks(&plan, &blocks)), OK(ucl_plan_run(out.data, foreign, plan)), OK(ucl_plan_destroy(plan));
+    const int32_t in_order[] = {0, 1, 2, 3};
+    OK(_CopyBlocksSelected(foreign, BYTES / 4, reversed, 4, out.data, in_order, nullptr, 0));
     OK(ucl_copy_blocks(out.data, foreign, &blocks));
     for (size_t i = 0; i < BYTES; i++) out.model[i] = i % 1024 < 3 ? 0 : in.model[(3 - i / MIB) * MIB + i % MIB];
     buffer_finish(&in), buffer_finish(&out);
@@ -40,6 +44,31 @@ TEST(registered_memory) {
       CUDA(cudaHostUnregister(memory + offset));
       free(memory);
     }
+}
+
+TEST(registered_at_both_ends) {
+  char *memory = static_cast<char *>(aligned_alloc(4096, BYTES));
+  for (char *end : {memory, memory + BYTES - MIB}) CUDA(cudaHostRegister(end, MIB, cudaHostRegisterDefault));
+  check_usable("both ends registered", memory);
+}
+
+TEST(registered_memory_counts_as_pinned) {
+  char *memory = static_cast<char *>(malloc(BYTES)) + 100;
+  const cudaStream_t stream = new_stream();
+  cudaGraph_t graph;
+  CUDA(cudaHostRegister(memory, MIB, cudaHostRegisterDefault));
+  CUDA(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  OK(ucl_zero_async(memory + 5000, MIB - 5000, stream));
+  CUDA(cudaStreamEndCapture(stream, &graph));
+}
+
+TEST(managed_memory_is_final_after_a_blocking_call) {
+  char *managed;
+  CUDA(cudaMallocManaged(&managed, BYTES));
+  memset(managed, 1, BYTES);
+  keep_busy(nullptr);
+  OK(ucl_zero(managed, BYTES));
+  CHECK(managed[0] == 0 && managed[BYTES - 1] == 0);
 }
 
 TEST(a_range_of_two_mappings) {

@@ -32,6 +32,8 @@ pub struct Foreign {
     /// None for host memory, and for device memory that belongs to a device rather than a context.
     pub context: Option<ContextRef>,
     pub device: usize,
+    /// Device memory that the host can also reach.
+    pub is_managed: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -51,8 +53,10 @@ pub trait Platform: Send + Sync {
     /// Of a stream that is not implicit.
     fn stream_context(&self, stream: Stream) -> Result<ContextRef>;
     fn stream_state(&self, stream: Stream) -> Result<StreamState>;
-    /// A range that is only partly pinned counts as pageable.
+    /// A host range counts as pinned only if it lies within one pinned allocation.
     fn classify(&self, address: usize, bytes: usize) -> Result<Foreign>;
+    /// Waits for the primary contexts of the other devices, where those have been started.
+    fn wait_for_other_devices(&self, device: usize);
     /// Returns the back end for a context, and its device.
     fn open(&self, context: ContextRef) -> Result<(Box<dyn Backend>, usize)>;
 }
@@ -76,6 +80,8 @@ pub trait Backend: Send + Sync {
     fn is_alive(&self) -> bool;
     /// Whether work is asynchronous, and device memory out of the host's reach.
     fn is_discrete(&self) -> bool;
+    /// Whether one event can mark the work of all streams.
+    fn can_record_all(&self) -> bool;
     fn mailbox(&self) -> &Mailbox;
     fn enter(&self) -> Result<Entry>;
     fn leave(&self, entry: Entry);
@@ -84,6 +90,9 @@ pub trait Backend: Send + Sync {
 
     fn reserve(&self, memory: Memory, bytes: usize) -> Result<usize>;
     fn release(&self, memory: Memory, base: usize, bytes: usize);
+
+    /// Whether this context's kernels can reach device memory of another.
+    fn can_reach(&self, address: usize) -> bool;
 
     fn create_stream(&self, non_blocking: bool) -> Result<Stream>;
     fn destroy_stream(&self, stream: Stream) -> Result;
@@ -107,7 +116,8 @@ pub trait Backend: Send + Sync {
     fn copy_rows(&self, copy: &RowCopy, stream: Stream) -> Result;
     /// As `copy_rows`, with repeats, no pageable lists, and `claims.bytes` of device memory at `scratch`.
     fn copy_last_rows(&self, copy: &RowCopy, claims: Claims, scratch: usize, stream: Stream) -> Result;
-    /// By the copy engines, which reach images and other contexts. Pitches are below 2 GiB.
+    /// By the copy engines, which reach images and other contexts. Pitches are below 2 GiB. Pageable memory
+    /// is final or reusable on return.
     fn copy_rectangle(&self, copy: &RectangleCopy, stream: Stream) -> Result;
     fn permute(&self, permutation: &Permutation, stream: Stream) -> Result;
     /// The sides are the same elements or do not overlap. On a discrete back end neither is pageable.

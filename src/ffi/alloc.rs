@@ -181,8 +181,8 @@ pub unsafe extern "C" fn ucl_pointer_get_info(ptr: *const c_void, info: *mut Poi
             Ok(PointerInfo {
                 block: block.address as *mut c_void,
                 block_bytes: block.bytes,
-                base: slab.base as *mut c_void,
-                offset: ptr as usize - slab.base,
+                base: slab.start() as *mut c_void,
+                offset: ptr as usize - slab.start(),
                 memory: slab.memory,
                 device: slab.context.device.map_or(-1, |device| device as c_int),
             })

@@ -34,11 +34,10 @@ fn record(call: &str, error: &Error) -> Status {
 
 #[inline]
 pub(super) fn guard(call: &str, work: impl FnOnce() -> Result) -> Status {
-    let result =
-        catch_unwind(AssertUnwindSafe(|| process::begin_call().and_then(|()| work()))).unwrap_or_else(|panic| {
-            let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
-            Err(error!(Internal, "internal error: {}", text.unwrap_or("a panic")))
-        });
+    let result = catch_unwind(AssertUnwindSafe(|| process::call(call, work))).unwrap_or_else(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+        Err(error!(Internal, "internal error: {}", text.unwrap_or("a panic")))
+    });
     result.map_or_else(|error| record(call, &error), |()| Status::Ok)
 }
 

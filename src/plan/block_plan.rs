@@ -6,7 +6,8 @@ use super::Operand;
 use super::fault::{FAULT_SOURCE_INDEX, FAULT_TARGET_INDEX};
 use super::indices::Moves;
 use super::rows::{List, RowCopy, Side};
-use crate::error::{Result, try_vec};
+use crate::error::Result;
+use crate::host_vec::try_vec;
 use crate::types::Space;
 use std::ops::Range;
 
@@ -92,6 +93,11 @@ impl BlockPlan {
         let target = Positions::new(rows.clone().map(|pair| pair.0 as usize), block_bytes, row_bytes, &mut storage)?;
         let source = Positions::new(rows.clone().map(|pair| pair.1 as usize), block_bytes, row_bytes, &mut storage)?;
         Ok((Self { target, source, row_bytes, rows: rows.len() }, storage))
+    }
+
+    /// How many bytes of the target and of the source it spans.
+    pub fn reach(&self) -> [usize; 2] {
+        [self.target.span.end, self.source.span.end]
     }
 
     /// The copy, and whether its sides may overlap. `storage` is where the plan's storage is.

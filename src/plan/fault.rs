@@ -89,14 +89,15 @@ impl Mailbox {
         Some(fault)
     }
 
+    /// `culprit` names the call whose work posted the fault.
     #[inline]
-    pub fn take(&self) -> Result<(), Error> {
+    pub fn take(&self, culprit: &str) -> Result<(), Error> {
         match self.take_fault() {
             None => Ok(()),
             Some(fault) if fault.kind == FAULT_ZERO_DIVISOR => {
-                Err(error!(InvalidArgument, "an earlier call skipped a division: {fault}"))
+                Err(error!(InvalidArgument, "{culprit} skipped a division: {fault}"))
             }
-            Some(fault) => Err(error!(BadIndex, "an earlier call skipped a record: {fault}")),
+            Some(fault) => Err(error!(BadIndex, "{culprit} skipped a record: {fault}")),
         }
     }
 

@@ -117,6 +117,12 @@ impl PermutePlan {
         Ok((plan, tables.storage))
     }
 
+    /// How many bytes of the target and of the source it spans.
+    pub fn reach(&self) -> [usize; 2] {
+        let Self { data_bytes: data, buffer_bytes: buffer, .. } = *self;
+        if self.direction() == Direction::In { [buffer, data] } else { [data, buffer] }
+    }
+
     pub fn direction(&self) -> Direction {
         self.shape.direction
     }

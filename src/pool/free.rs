@@ -28,7 +28,10 @@ impl<F: Fence> Pool<F> {
         if matches!(point, Point::Staging(_)) || inner.lanes.wants_fence(lane, inner.stats.idle_cap) {
             inner.fence(source, lane, queued);
         }
-        if inner.has_excess() {
+        if queued.is_none() && !source.can_fence_all() {
+            settle(&mut guard, source).ok();
+        }
+        if guard.has_excess() {
             // A free on a stream never waits for that stream: what is still in use goes at a later call.
             shed_excess(guard, source, queued.is_none());
         }

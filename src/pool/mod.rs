@@ -39,6 +39,8 @@ pub trait Source {
     fn release(&self, base: usize, bytes: usize);
     /// Covers the work enqueued so far on one stream, or on all of them.
     fn fence(&self, stream: Option<Stream>) -> Result<Self::Fence>;
+    /// If not, a plain free waits for the work instead.
+    fn can_fence_all(&self) -> bool;
     fn wait_for_all(&self) -> Result;
 }
 

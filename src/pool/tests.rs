@@ -91,6 +91,10 @@ impl Source for Device {
         Ok(Marker(needed, self.finished.clone()))
     }
 
+    fn can_fence_all(&self) -> bool {
+        true
+    }
+
     fn wait_for_all(&self) -> Result {
         self.waits.set(self.waits.get() + 1);
         self.finished.set(self.enqueued.get());

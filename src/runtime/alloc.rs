@@ -4,7 +4,7 @@ use super::context::Context;
 use super::process::platform;
 use super::queue::Queue;
 use super::registry::{self, Located, Slab};
-use super::{routes, select};
+use super::{checking, routes, select, streams};
 use crate::backend::StreamState;
 use crate::error::{Error, Result, Status, ensure, error};
 use crate::plan::product;
@@ -88,7 +88,8 @@ pub fn free_on(stream: Stream, address: usize) -> Result {
         Some((context, queued))
             if context.pool(Memory::Device).free(&context.slabs(Memory::Device), address, Point::On(queued)) =>
         {
-            Ok(())
+            // The wait releases the block, which checks its guard bands.
+            if checking::is_on() { streams::synchronize(stream) } else { Ok(()) }
         }
         _ => free(Family::Device, address, Some(stream)),
     }
@@ -127,17 +128,19 @@ fn free_in(Slab { context, memory, .. }: Slab, address: usize, stream: Option<St
         })?;
         return Ok(freed);
     }
-    wait_for_other_contexts(context)?;
+    wait_for_other_contexts(context, memory)?;
     Ok(put(Point::Plain))
 }
 
 /// As `cuMemFreeHost` does, since the owner's fences do not cover them.
-fn wait_for_other_contexts(owner: &'static Context) -> Result {
-    if owner.is_discrete {
-        if let Some(current) = platform()?.current().filter(|current| current.id != owner.id) {
-            Context::of(current).and_then(Context::wait_for_all).ok();
-        }
-        owner.wait_for_guests();
+fn wait_for_other_contexts(owner: &'static Context, memory: Memory) -> Result {
+    let Some(device) = owner.device.filter(|_| owner.is_discrete) else { return Ok(()) };
+    if let Some(current) = platform()?.current().filter(|current| current.id != owner.id) {
+        Context::of(current).and_then(Context::wait_for_all).ok();
+    }
+    owner.wait_for_guests();
+    if memory != Memory::Device {
+        platform()?.wait_for_other_devices(device);
     }
     Ok(())
 }
@@ -185,10 +188,10 @@ pub fn resize(family: Family, address: &mut usize, bytes: usize, keep: Keep) -> 
         return Ok(());
     }
     let (Slab { context, memory, .. }, old) = whole_block(family, *address)?;
-    wait_for_other_contexts(context)?;
+    wait_for_other_contexts(context, memory)?;
     // The caller may write to the result at once, so it can only be the old block if no work still uses that.
     let may_stay = match keep {
-        Keep::Nothing => context.fence(None)?.has_passed(),
+        Keep::Nothing => context.fence(None).is_ok_and(|fence| fence.has_passed()),
         Keep::Prefix => context.wait_for_all().map(|()| true)?,
         Keep::Rows { old_pitch, new_pitch, .. } => context.wait_for_all().map(|()| old_pitch == new_pitch)?,
     };

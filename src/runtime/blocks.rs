@@ -3,7 +3,7 @@
 use super::context::Context;
 use super::queue::Queue;
 use super::registry::Located;
-use super::{copy, lists, select};
+use super::{checking, copy, lists, select};
 use crate::backend::cpu::{rows::indices, workers};
 use crate::error::Result;
 use crate::plan::fault::{FAULT_NONE, FAULT_SOURCE_INDEX, FAULT_TARGET_INDEX};
@@ -142,6 +142,14 @@ impl Request {
         };
         let (to, from) = (site.locate(target, reach(self.target))?, site.locate(source, reach(self.source))?);
         let (mut copy, lists, overlap) = self.check(site, &to.operand, &from.operand)?;
+        // Without extents, only its list tells whether a side stays within another library's pinned memory.
+        for (side, found) in [(&mut copy.target, &to), (&mut copy.source, &from)] {
+            if let Some(list) =
+                side.list.filter(|list| list.in_range && side.space == Space::Pinned && found.own.is_none())
+            {
+                side.space = Located::find(found.operand.name, side.base, list.limit * side.pitch)?.operand.space;
+            }
+        }
         let work = |queue: &Queue| {
             queue.report_earlier_fault()?;
             // Lists that belong to another context come by way of the host.
@@ -159,6 +167,9 @@ impl Request {
                         Ok(())
                     })?;
                 }
+            }
+            if checking::is_on() {
+                lists::require_distinct(queue, &copy)?;
             }
             copy::between(queue, &from, copy, overlap)
         };

@@ -4,7 +4,8 @@ use super::lists::HostLists;
 use super::queue::Queue;
 use super::registry::Located;
 use super::routes;
-use crate::error::{Result, try_vec};
+use crate::error::Result;
+use crate::host_vec::try_vec;
 use crate::plan::rows::{RowCopy, Side};
 use crate::types::{Order, Space, Stream};
 
@@ -51,17 +52,18 @@ pub(super) fn between(queue: &Queue, source: &Located, copy: RowCopy, overlap: b
     if let Some(rectangle) = copy.as_rectangle() {
         // The driver copies between contexts. The visits order it after and before the source's own default stream.
         queue.visit(other, |_| Ok(()))?;
-        match copy.is_linear() {
-            true => queue.backend().copy_linear(&copy, Order::On(queue.stream()))?,
-            false => queue.backend().copy_rectangle(&rectangle, queue.stream())?,
+        let copied = match copy.is_linear() {
+            true => queue.backend().copy_linear(&copy, Order::On(queue.stream())),
+            false => queue.backend().copy_rectangle(&rectangle, queue.stream()),
+        };
+        if !copied.as_ref().is_err_and(routes::is_refusal) {
+            return copied.and_then(|()| queue.context.fence(Some(queue.stream()))?.precede(other, Stream::DEFAULT));
         }
-        queue.context.fence(Some(queue.stream()))?.precede(other, Stream::DEFAULT)
-    } else {
-        let lists = HostLists::resolve(queue, &copy)?;
-        let Some(copy) = lists.apply(copy) else { return Ok(()) };
-        let mut staging = try_vec(0u8, copy.bytes())?;
-        let [gather, scatter] = copy.through(staging.as_mut_ptr() as usize, Space::Pageable);
-        queue.visit(other, |visited| routes::execute(visited, gather, false))?;
-        routes::execute(queue, scatter, false)
     }
+    let lists = HostLists::resolve(queue, &copy)?;
+    let Some(copy) = lists.apply(copy) else { return Ok(()) };
+    let mut staging = try_vec(0u8, copy.bytes())?;
+    let [gather, scatter] = copy.through(staging.as_mut_ptr() as usize, Space::Pageable);
+    queue.visit(other, |visited| routes::execute(visited, gather, false))?;
+    routes::execute(queue, scatter, false)
 }

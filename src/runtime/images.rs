@@ -7,10 +7,12 @@ use super::queue::Queue;
 use super::registry::Located;
 use super::{copy, pageable, routes, select, streams};
 use crate::backend::Texels;
-use crate::error::{Result, ensure, try_vec};
+use crate::error::{Result, ensure};
+use crate::host_vec::try_vec;
 use crate::plan::Operand;
 use crate::plan::image::{Corner, ImageShape, RectangleCopy};
 use crate::plan::rows::{MAX_ENGINE_PITCH, RowCopy, Side};
+use crate::pool::GRANULE;
 use crate::types::{Order, Space};
 
 #[derive(Clone, Copy)]
@@ -64,8 +66,7 @@ impl Region {
             Self::Linear(pitched) => pitched.locate(row_bytes, rows).map(|(located, side)| (located, side.corner())),
             Self::Image { name, handle, corner } => {
                 let image = live_image(name, handle)?;
-                let located =
-                    Located { operand: Operand::new(name, 0, Space::Device), home: Some(image.context), own: None };
+                let located = Located::new(Operand::new(name, 0, Space::Device), Some(image.context));
                 Ok((located, image.shape.corner(name, image.handle, corner, row_bytes, rows)?))
             }
         }
@@ -90,15 +91,19 @@ pub fn copy(target: Region, source: Region, row_bytes: usize, rows: usize, order
         if spaces.contains(&Space::Pageable) {
             queue.refuse_capture("pageable host memory")?;
         }
-        if copy.overlaps()
-            || (queue.context.is_discrete && (is_slow(copy.target, &copy) || is_slow(copy.source, &copy)))
-        {
-            by_way_of_scratch(queue, &copy)?;
-        } else {
-            queue.backend().copy_rectangle(&copy, queue.stream())?;
-        }
-        let waits = spaces[0] == Space::Pageable || (order == Order::Blocking && spaces.contains(&Space::Pinned));
-        if waits { queue.wait() } else { Ok(()) }
+        let is_staged = copy.overlaps()
+            || (queue.context.is_discrete && (is_slow(copy.target, &copy) || is_slow(copy.source, &copy)));
+        let copied = match is_staged {
+            true => by_way_of_scratch(queue, &copy, row_bytes),
+            false => queue.backend().copy_rectangle(&copy, queue.stream()),
+        };
+        match copied {
+            Err(error) if routes::is_refusal(&error) => {
+                by_way_of_scratch(queue, &copy, row_bytes.next_multiple_of(GRANULE))
+            }
+            copied => copied,
+        }?;
+        if order == Order::Blocking && spaces.contains(&Space::Pinned) { queue.wait() } else { Ok(()) }
     })
 }
 
@@ -109,9 +114,9 @@ fn is_slow(corner: Corner, copy: &RectangleCopy) -> bool {
         || pageable::pipeline_pays(&RowCopy::linear((address, space), (address, space), copy.row_bytes * copy.rows))
 }
 
-fn by_way_of_scratch(queue: &Queue, copy: &RectangleCopy) -> Result {
-    let scratch = queue.device_scratch(copy.row_bytes * copy.rows)?;
-    let packed = Side::new(scratch.address, copy.row_bytes, Space::Device).corner();
+fn by_way_of_scratch(queue: &Queue, copy: &RectangleCopy, pitch: usize) -> Result {
+    let scratch = queue.device_scratch(pitch * copy.rows)?;
+    let packed = Side::new(scratch.address, pitch, Space::Device).corner();
     [RectangleCopy { target: packed, ..*copy }, RectangleCopy { source: packed, ..*copy }].iter().try_for_each(|half| {
         match half.as_rows() {
             Some(rows) => routes::execute(queue, rows, false),

@@ -4,7 +4,8 @@ use super::queue::{Queue, Scratch};
 use super::routes;
 use crate::backend::INLINE_LIST_BYTES;
 use crate::backend::cpu::rows::{indices, move_bytes};
-use crate::error::{Result, try_vec};
+use crate::error::{Result, error};
+use crate::host_vec::try_vec;
 use crate::plan::fault::{FAULT_SOURCE_INDEX, FAULT_TARGET_INDEX};
 use crate::plan::indices::Moves;
 use crate::plan::rows::{Claims, List, RowCopy, Side};
@@ -58,6 +59,19 @@ impl HostLists {
             RowCopy::new(target, listed(copy.source, &self.0.sources, FAULT_SOURCE_INDEX), copy.row_bytes, rows)
         })
     }
+}
+
+/// Fails if a target list that was promised to have no repeats has one.
+#[cold]
+pub fn require_distinct(queue: &Queue, copy: &RowCopy) -> Result {
+    if copy.repeats || copy.target.list.is_none() || queue.is_captured() {
+        return Ok(());
+    }
+    let mut targets = HostLists::moves(queue, copy)?.targets;
+    targets.sort_unstable();
+    targets.windows(2).find(|pair| pair[0] == pair[1]).map_or(Ok(()), |pair| {
+        Err(error!(BadIndex, "target index {} is repeated, but the targets must be distinct", pair[0]))
+    })
 }
 
 /// Takes a snapshot of the copy's host lists where kernels can read it, unless they can travel with the launch.

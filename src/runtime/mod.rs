@@ -2,6 +2,7 @@
 
 pub mod alloc;
 pub mod blocks;
+pub mod checking;
 pub mod context;
 pub mod copy;
 mod handles;

@@ -6,26 +6,30 @@ use super::{pipeline, routes};
 use crate::backend::cpu;
 use crate::error::Result;
 use crate::plan::rows::RowCopy;
-use crate::types::Space;
+use crate::types::{Order, Space};
 
 /// Measured on an H200's host: below this, waking threads costs more than it gains.
-fn pipeline_bytes() -> usize {
-    crate::tune!("PB", 1 << 20)
-}
+const PIPELINE_BYTES: usize = 1 << 20;
+/// The driver stages this many rows sooner than we pack them and launch a kernel.
+const DRIVER_ROWS: usize = 64;
 
 /// Whether a linear copy is better off in the pipeline than with the driver, which uses one thread.
 #[inline]
 pub fn pipeline_pays(copy: &RowCopy) -> bool {
     let is_pageable = copy.target.space == Space::Pageable || copy.source.space == Space::Pageable;
-    is_pageable && copy.row_bytes >= pipeline_bytes() && cpu::workers::threads() > 1
+    is_pageable && copy.row_bytes >= PIPELINE_BYTES && cpu::workers::threads() > 1
 }
 
 /// Whether the host's threads spread a download's rows over pinned memory faster than the link does.
 pub fn unpacking_pays(copy: &RowCopy) -> bool {
-    copy.row_bytes <= 32 && copy.bytes() >= pipeline_bytes() && cpu::workers::threads() >= 4
+    copy.row_bytes <= 32 && copy.bytes() >= PIPELINE_BYTES && cpu::workers::threads() >= 4
 }
 
 pub fn copy(queue: &Queue, copy: RowCopy) -> Result {
+    // As the driver does, in case earlier work is still writing the source.
+    if queue.order == Order::Blocking && copy.source.space == Space::Pageable {
+        queue.wait()?;
+    }
     // The host must know which of its own rows to touch, and its threads cannot share a target.
     let needs_host_lists = match copy.target.space {
         Space::Pageable => lists::any_on_device(&copy) || copy.may_skip_source_rows() || copy.repeats,
@@ -39,11 +43,17 @@ pub fn copy(queue: &Queue, copy: RowCopy) -> Result {
 
 fn transfer(queue: &Queue, copy: RowCopy) -> Result {
     let is_upload = copy.source.space == Space::Pageable;
-    if copy.bytes() >= pipeline_bytes() {
+    if copy.bytes() >= PIPELINE_BYTES {
         return match copy.is_dense(if is_upload { &copy.target } else { &copy.source }) {
             true => pipeline::transfer(queue, &copy),
             false => routes::by_way_of_scratch(queue, copy, routes::SCRATCH_BYTES),
         };
+    }
+    if let Some(rectangle) = copy.as_rectangle().filter(|_| (2..=DRIVER_ROWS).contains(&copy.rows)) {
+        match queue.backend().copy_rectangle(&rectangle, queue.stream()) {
+            Err(error) if routes::is_refusal(&error) => {}
+            result => return result,
+        }
     }
     let packed = queue.pinned_scratch(copy.bytes())?;
     let [pack, unpack] = copy.through(packed.address, Space::Pinned);

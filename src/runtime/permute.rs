@@ -61,7 +61,7 @@ pub(super) fn execute(queue: &Queue, batch: &Permutation, operands: &[&Located])
         queue.wait()?;
         return Queue::host()?.backend().permute(batch, queue.stream());
     }
-    for Located { operand, .. } in operands.iter().filter(|_| queue.context.is_discrete) {
+    for Located { operand, home, .. } in operands.iter().filter(|_| queue.context.is_discrete) {
         if operand.space == Space::Pageable {
             queue.refuse_capture("pageable host memory")?;
         }
@@ -71,6 +71,8 @@ pub(super) fn execute(queue: &Queue, batch: &Permutation, operands: &[&Located])
             InvalidPointer,
             "{name} is pageable, but other arrays are on the device"
         );
+        let is_in_reach = home.is_none_or(|home| home == queue.context || queue.backend().can_reach(operand.address));
+        ensure!(is_in_reach, InvalidPointer, "{name} belongs to another context than data, without peer access");
     }
     queue.backend().permute(batch, queue.stream())?;
     let touches_host = operands.iter().any(|found| found.home.is_none());

@@ -5,10 +5,8 @@
 
 use super::context::{Context, Event};
 use super::queue::Queue;
-use crate::backend::cpu::{
-    rows::{copy_byte_range, pack_for_device},
-    streaming, workers,
-};
+use crate::backend::cpu::rows::{copy_byte_range, pack_for_device};
+use crate::backend::cpu::workers;
 use crate::error::Result;
 use crate::plan::rows::{RowCopy, Side};
 use crate::pool::Fence;
@@ -98,17 +96,13 @@ pub fn transfer(queue: &Queue, copy: &RowCopy) -> Result {
     if !is_upload || bytes > RING_BYTES {
         queue.wait()?;
     }
-    // Measured on an H200's host with 16 cores.
-    let piece_bytes =
-        (bytes / crate::tune!("PD", 64)).next_power_of_two().clamp(64 << 10, crate::tune!("PP", 256) << 10);
-    let batch = (bytes / crate::tune!("BD", 8))
-        .next_power_of_two()
-        .clamp(piece_bytes.max(crate::tune!("BL", 256) << 10), crate::tune!("BM", 2048) << 10)
-        / piece_bytes;
-    let helpers = (bytes / (crate::tune!("HB", 128) << 10)).min(crate::tune!("HM", 11));
+    // Measured on an H200's host with 16 cores. Small pieces start the link early, and large batches keep it full.
+    let piece_bytes = (bytes / 64).next_power_of_two().clamp(64 << 10, 256 << 10);
+    let batch = (bytes / 8).next_power_of_two().clamp(256 << 10, 2 << 20) / piece_bytes;
+    let helpers = (bytes / (128 << 10)).min(11);
 
     let mut ring = queue.context.rings.take(queue)?;
-    let slots = (crate::tune!("RS", 16) << 20) / piece_bytes;
+    let slots = RING_BYTES / piece_bytes;
     let transfer = Transfer {
         queue,
         copy,
@@ -160,13 +154,7 @@ impl Transfer<'_> {
         if self.is_upload {
             pack_for_device(&RowCopy { target: packed, ..*self.copy }, bytes, mailbox);
         } else {
-            copy_byte_range(
-                &RowCopy { source: packed, ..*self.copy },
-                bytes.clone(),
-                crate::tune!("NS", 0) == 1,
-                mailbox,
-            );
-            streaming::hand_back(slot, bytes.len());
+            copy_byte_range(&RowCopy { source: packed, ..*self.copy }, bytes, false, mailbox);
         }
         self.finished[piece % self.finished.len()].store(piece + 1, Release);
     }

@@ -8,9 +8,10 @@ use super::lists::{self, HostLists};
 use super::permute::{self, Argument};
 use super::queue::{Queue, Timeline};
 use super::registry::Located;
-use super::{copy, routes};
+use super::{checking, copy, routes};
 use crate::backend::cpu::memory::slice;
-use crate::error::{Result, try_vec};
+use crate::error::Result;
+use crate::host_vec::try_vec;
 use crate::plan::Operand;
 use crate::plan::block_plan::BlockPlan;
 use crate::plan::permute::{Array, Direction, Permutation, Record};
@@ -99,6 +100,9 @@ pub fn for_blocks(request: &blocks::Request) -> Result<usize> {
     let (copy, lists, _) = request.check(Site::Any, &array("the target"), &array("the source"))?;
     // Without lists the rows have been collapsed into one.
     build(&lists.iter().flatten().collect::<Vec<_>>(), |queue| {
+        if checking::is_on() {
+            lists::require_distinct(queue, &copy)?;
+        }
         let moves = HostLists::moves(queue, &copy)?;
         moves.fault.map_or(Ok(()), Err)?;
         BlockPlan::new(&moves, copy.row_bytes).map(|(plan, storage)| (Work::Blocks(plan), storage))
@@ -142,11 +146,13 @@ pub fn for_permutation(request: &permute::Request) -> Result<usize> {
 
 pub fn run(handle: usize, target: usize, source: usize, order: Order) -> Result {
     let plan = PLANS.get("plan", handle)?;
-    let locate = || Ok::<_, crate::error::Error>((Located::find("dst", target, 0)?, Located::find("src", source, 0)?));
+    let locate = |[to, from]: [usize; 2]| {
+        Located::find("dst", target, to).and_then(|to| Ok((to, Located::find("src", source, from)?)))
+    };
     match &plan.work {
         Work::Nothing => Ok(()),
         Work::Blocks(blocks) => {
-            let (to, from) = locate()?;
+            let (to, from) = locate(blocks.reach())?;
             Queue::run(order, &[&to, &from], |queue| {
                 queue.report_earlier_fault()?;
                 let is_pageable = [to, from].iter().any(|found| found.operand.space == Space::Pageable);
@@ -156,7 +162,7 @@ pub fn run(handle: usize, target: usize, source: usize, order: Order) -> Result 
             })
         }
         Work::Permutation(permutation) => {
-            let (to, from) = locate()?;
+            let (to, from) = locate(permutation.reach())?;
             let (data, buffer) = if permutation.direction() == Direction::In { (from, to) } else { (to, from) };
             Queue::run(order, &[&to, &from], |queue| {
                 let storage = plan.storage_for(queue, permute::runs_on_host(queue, &[&to, &from]))?;

@@ -1,5 +1,6 @@
 //! The process as a whole: which back end it uses, forks, and the reports at exit.
 
+use super::checking;
 use super::context::Context;
 use crate::backend::Platform;
 use crate::backend::cpu::{CpuPlatform, workers};
@@ -14,25 +15,44 @@ use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 const UNUSED: u8 = 0;
 const IN_USE: u8 = 1;
-const FORKED: u8 = 2;
+/// In use, with a profiler attached or in the checking mode.
+const WATCHED: u8 = 2;
+const FORKED: u8 = 3;
 static STATE: AtomicU8 = AtomicU8::new(UNUSED);
 
-/// Every call starts here. A forked child has neither the driver nor the threads that may hold our locks.
-#[inline]
-pub fn begin_call() -> Result {
-    if STATE.load(Relaxed) == IN_USE { Ok(()) } else { begin_first_call() }
+/// Every call runs in here.
+#[inline(always)]
+pub fn call(name: &str, work: impl FnOnce() -> Result) -> Result {
+    let is_watched = STATE.load(Relaxed) != IN_USE && begin_unusual_call(name)?;
+    let result = work();
+    if is_watched { end_watched_call(result) } else { result }
 }
 
+/// Whether the call is watched. A forked child has neither the driver nor the threads that may hold our locks.
 #[cold]
-fn begin_first_call() -> Result {
+fn begin_unusual_call(name: &str) -> Result<bool> {
     extern "C" fn in_child() {
         STATE.store(FORKED, Relaxed);
     }
-    ensure!(STATE.load(Relaxed) != FORKED, Forked, "this process was forked after it used uclmem; fork first, or exec");
-    // SAFETY: the handler only stores to an atomic, and the library is never unloaded.
-    unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
-    STATE.store(IN_USE, Relaxed);
-    Ok(())
+    if STATE.load(Relaxed) == UNUSED {
+        // SAFETY: the handler only stores to an atomic, and the library is never unloaded.
+        unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
+        // Profilers attach to NVTX through this variable.
+        let is_watched = checking::is_on() || std::env::var_os("NVTX_INJECTION64_PATH").is_some();
+        STATE.store(if is_watched { WATCHED } else { IN_USE }, Relaxed);
+    }
+    let state = STATE.load(Relaxed);
+    ensure!(state != FORKED, Forked, "this process was forked after it used uclmem; fork first, or exec");
+    if state == WATCHED {
+        nvtx::range_push!("{name}");
+    }
+    Ok(state == WATCHED)
+}
+
+#[cold]
+fn end_watched_call(result: Result) -> Result {
+    nvtx::range_pop!();
+    result.and(checking::take_finding())
 }
 
 /// The back end, and why it was chosen.
@@ -74,7 +94,7 @@ pub fn describe() -> String {
 #[unsafe(link_section = ".fini_array")]
 static AT_EXIT: extern "C" fn() = {
     extern "C" fn report() {
-        if STATE.load(Relaxed) == IN_USE {
+        if matches!(STATE.load(Relaxed), IN_USE | WATCHED) {
             Context::all()
                 .into_iter()
                 .flat_map(exit_report)
@@ -86,7 +106,8 @@ static AT_EXIT: extern "C" fn() = {
 
 fn exit_report(context: &Context) -> Vec<String> {
     const LISTED_BLOCKS: usize = 10;
-    let mut lines: Vec<_> = context.backend.mailbox().take().err().iter().map(|fault| fault.message().into()).collect();
+    let mut lines: Vec<_> =
+        context.backend.mailbox().take("an earlier call").err().iter().map(|fault| fault.message().into()).collect();
     for memory in Memory::ALL.into_iter().filter(|_| settings().is_ok_and(|settings| settings.leak_report)) {
         let mut blocks = context.pool(memory).live_blocks();
         if !blocks.is_empty() {

@@ -3,9 +3,9 @@
 use super::context::{Context, Entered};
 use super::process::platform;
 use super::registry::Located;
-use super::select;
+use super::{checking, select};
 use crate::backend::{Backend, StreamState};
-use crate::error::{Result, ensure};
+use crate::error::{Result, ensure, error};
 use crate::pool::{Capture, Point, Queued};
 use crate::types::{Memory, Order, Space, Stream};
 
@@ -58,7 +58,20 @@ impl Queue {
         for (slab, _) in operands.iter().filter_map(|operand| operand.own) {
             slab.context.add_guest(home);
         }
-        if queue.context == home { work(&queue) } else { queue.visit(home, work) }
+        // Waiting on both sides of the work tells its failures from those of the program's own kernels.
+        let is_checked = checking::is_on() && !queue.is_captured();
+        if is_checked {
+            queue.wait().map_err(|cause| error!(Driver, "work before this call has failed: {}", cause.message()))?;
+        }
+        if queue.context == home { work(&queue) } else { queue.visit(home, work) }?;
+        // The host may use managed memory as soon as a blocking call returns.
+        if is_checked || (order == Order::Blocking && operands.iter().any(|operand| operand.is_managed)) {
+            queue.wait()?;
+        }
+        if is_checked {
+            [home, Context::host()].iter().try_for_each(|context| context.backend.mailbox().take("this call"))?;
+        }
+        Ok(())
     }
 
     /// Runs `work` on another context's default stream, at this point in this queue's order.
@@ -93,7 +106,7 @@ impl Queue {
     /// Reports a bad index that earlier work skipped.
     #[inline]
     pub fn report_earlier_fault(&self) -> Result {
-        self.backend().mailbox().take().and_then(|()| Context::host().backend.mailbox().take())
+        [self.context, Context::host()].iter().try_for_each(|context| context.backend.mailbox().take("an earlier call"))
     }
 
     /// Where device memory is allocated and freed in this queue's order.

@@ -2,7 +2,7 @@
 
 use super::context::Context;
 use super::process::platform;
-use super::select;
+use super::{checking, select};
 use crate::error::{Result, ensure, error};
 use crate::plan::Operand;
 use crate::pool::Block;
@@ -31,6 +31,10 @@ pub(super) fn remove(base: usize, context: &Context) {
     }
 }
 
+pub(super) fn slabs() -> Vec<Slab> {
+    SLABS.read().values().copied().collect()
+}
+
 /// Pinned slabs are our own mappings, and live on as pageable memory.
 pub(super) fn forget_what_died_with(context: &Context) {
     SLABS.write().retain(|_, slab| slab.context != context || slab.memory == Memory::Pinned);
@@ -55,9 +59,14 @@ pub struct Located {
     pub home: Option<&'static Context>,
     /// If the memory is uclmem's.
     pub own: Option<(Slab, Block)>,
+    pub is_managed: bool,
 }
 
 impl Located {
+    pub fn new(operand: Operand, home: Option<&'static Context>) -> Self {
+        Self { operand, home, own: None, is_managed: false }
+    }
+
     fn own(name: &'static str, address: usize, slab: Slab) -> Result<Self> {
         let block = slab.context.pool(slab.memory).block_at(slab.base, address);
         let block = block.ok_or_else(|| {
@@ -65,7 +74,7 @@ impl Located {
         })?;
         let space = if slab.context.is_buried() { Space::Pageable } else { slab.memory.space() };
         let operand = Operand { name, address, space, room: Some(block.address + block.bytes - address) };
-        Ok(Self { operand, home: (space == Space::Device).then_some(slab.context), own: Some((slab, block)) })
+        Ok(Self { own: Some((slab, block)), ..Self::new(operand, (space == Space::Device).then_some(slab.context)) })
     }
 
     /// `bytes` is how far the call is known to reach.
@@ -75,12 +84,15 @@ impl Located {
         if let Some(slab) = slab_at(address) {
             return Self::own(name, address, slab);
         }
+        if checking::is_on() {
+            checking::refuse_freed(name, address)?;
+        }
         let foreign = platform()?.classify(address, bytes)?;
         let home = match foreign.context {
             Some(context) => Some(Context::of(context)?),
             None => (foreign.space == Space::Device).then(|| select::on_device(foreign.device)).transpose()?,
         };
-        Ok(Self { operand: Operand::new(name, address, foreign.space), home, own: None })
+        Ok(Self { is_managed: foreign.is_managed, ..Self::new(Operand::new(name, address, foreign.space), home) })
     }
 
     /// For memory that the caller says is the host's. A valid call makes no CUDA call.
@@ -95,7 +107,7 @@ impl Located {
                     "{name} is {address:#x}, which is device memory, but the call is for the host"
                 ));
             }
-            _ => Self { operand: Operand::new(name, address, Space::Pageable), home: None, own: None },
+            _ => Self::new(Operand::new(name, address, Space::Pageable), None),
         };
         (located.operand.space, located.home) = (Space::Pageable, None);
         Ok(located)

@@ -4,12 +4,21 @@ use super::lists::{self, HostLists};
 use super::pageable;
 use super::queue::Queue;
 use crate::backend::cpu;
-use crate::error::{Result, Status};
+use crate::error::{Error, Result, Status};
 use crate::plan::rows::{Claims, RowCopy, Side};
 use crate::types::{Order, Space};
 
 /// Device scratch for a long copy is reused in parts of this size.
 pub const SCRATCH_BYTES: usize = 64 << 20;
+
+// Measured on an H200 with PCIe 5.
+/// A shorter copy within the device ends sooner as a kernel.
+const ENGINE_DEVICE_BYTES: usize = 32 << 20;
+/// Across the link, the engines win with rows this long, or with this few.
+const ENGINE_ROW_BYTES: usize = 512;
+const ENGINE_ROWS: usize = 1024;
+/// Under this total, a kernel that reaches across the link beats a transfer followed by a kernel.
+const STAGED_BYTES: usize = 1 << 20;
 
 /// Both sides are in reach of the queue's context. `overlap` says whether they may share a byte.
 #[inline]
@@ -28,10 +37,9 @@ pub fn execute(queue: &Queue, copy: RowCopy, overlap: bool) -> Result {
     if is_on_host {
         return on_host(queue, copy, overlap);
     }
-    if !overlap && suits_the_engines(&copy, queue.order) {
+    if !overlap && suits_the_engines(&copy) {
         match queue.backend().copy_linear(&copy, queue.order) {
-            // The driver refuses a host range that is partly pinned. Our own staging does not mind.
-            Err(error) if error.status() == Status::InvalidArgument && spaces.contains(&Space::Pageable) => {}
+            Err(error) if spaces.contains(&Space::Pageable) && is_refusal(&error) => {}
             result => return result,
         }
     }
@@ -39,15 +47,18 @@ pub fn execute(queue: &Queue, copy: RowCopy, overlap: bool) -> Result {
     if queue.order == Order::Blocking && spaces != [Space::Device; 2] { queue.wait() } else { Ok(()) }
 }
 
+/// The driver refuses some valid copies: of host ranges that are partly pinned, of pitches that it did not choose, and
+/// of some memory between devices. Our own staging does not mind.
+pub fn is_refusal(error: &Error) -> bool {
+    error.status() == Status::InvalidArgument
+}
+
 /// Whether a copy is best left to the driver's own 1D call.
 #[inline]
-fn suits_the_engines(copy: &RowCopy, order: Order) -> bool {
-    let is_short = copy.row_bytes < 32 << 20;
+fn suits_the_engines(copy: &RowCopy) -> bool {
     copy.is_linear()
         && match (copy.target.space, copy.source.space) {
-            (Space::Device, Space::Device) => copy.source.is_zeros() || !is_short,
-            (Space::Pageable, _) if order != Order::Blocking && copy.row_bytes < crate::tune!("DS", 64) << 10 => false,
-            (_, Space::Pageable) if (crate::tune!("US", 9999) << 10..1 << 20).contains(&copy.row_bytes) => false,
+            (Space::Device, Space::Device) => copy.source.is_zeros() || copy.row_bytes >= ENGINE_DEVICE_BYTES,
             _ => !pageable::pipeline_pays(copy),
         }
 }
@@ -71,7 +82,7 @@ pub fn enqueue(queue: &Queue, mut copy: RowCopy) -> Result {
     if copy.target.space == Space::Pageable || copy.source.space == Space::Pageable {
         return pageable::copy(queue, copy);
     }
-    if suits_the_engines(&copy, Order::On(stream)) {
+    if suits_the_engines(&copy) {
         return backend.copy_linear(&copy, Order::On(stream));
     }
 
@@ -81,21 +92,18 @@ pub fn enqueue(queue: &Queue, mut copy: RowCopy) -> Result {
         _ => None,
     };
     if let Some(pinned) = pinned {
-        // Measured on an H200 with PCIe 5: the engines fill the link from this row length, and under this total a
-        // kernel that reaches across the link beats a transfer followed by a kernel.
-        let (engine_row_bytes, staged_bytes) = (crate::tune!("ER", 512), crate::tune!("SB", 1 << 20));
         if let Some(rectangle) = copy.as_rectangle() {
             // Each short write across the link is a packet of its own, and the engines send those faster than a kernel.
             let has_gaps = copy.target.space == Space::Pinned && !copy.is_dense(&pinned);
             if has_gaps && queue.order == Order::Blocking && pageable::unpacking_pays(&copy) {
                 return pageable::copy(queue, RowCopy { target: Side { space: Space::Pageable, ..pinned }, ..copy });
             }
-            if copy.row_bytes >= engine_row_bytes || (has_gaps && copy.rows >= crate::tune!("EG", 2048)) {
+            if has_gaps || copy.row_bytes >= ENGINE_ROW_BYTES || copy.rows <= ENGINE_ROWS {
                 return backend.copy_rectangle(&rectangle, stream);
             }
         }
         // Rows that a download skips must keep the host's bytes, which a dense transfer would overwrite.
-        if copy.is_dense(&pinned) && copy.bytes() >= staged_bytes && !copy.may_skip_source_rows() {
+        if copy.is_dense(&pinned) && copy.bytes() >= STAGED_BYTES && !copy.may_skip_source_rows() {
             return by_way_of_scratch(queue, copy, SCRATCH_BYTES);
         }
     }

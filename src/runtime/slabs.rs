@@ -1,5 +1,6 @@
 //! Connects a pool to its context's back end.
 
+use super::checking;
 use super::context::{Context, Event};
 use super::registry::{self, Slab};
 use crate::error::{Result, Status, error};
@@ -18,6 +19,21 @@ impl Context {
     }
 }
 
+impl Slab {
+    /// Where the back end's allocation starts.
+    pub fn start(&self) -> usize {
+        self.base - checking::guard_bytes()
+    }
+
+    fn give_back(&self) {
+        let (backend, bytes) = (&self.context.backend, self.bytes + 2 * checking::guard_bytes());
+        match self.context.enter() {
+            Ok(_entered) => backend.release(self.memory, self.start(), bytes),
+            Err(_) => backend.abandon(self.memory, self.start(), bytes),
+        }
+    }
+}
+
 impl Source for Slabs {
     type Fence = Event;
 
@@ -27,27 +43,38 @@ impl Source for Slabs {
             Context::bury_the_dead();
         }
         let _entered = context.enter()?;
-        let base = context.backend.reserve(memory, bytes).map_err(|cause| match cause.status() {
+        let guard = checking::guard_bytes();
+        let start = context.backend.reserve(memory, bytes + 2 * guard).map_err(|cause| match cause.status() {
             Status::OutOfMemory => {
                 error!(OutOfMemory, "no room for {bytes} bytes of {} memory: {}", memory.name(), cause.message())
             }
             _ => cause,
         })?;
-        registry::add(Slab { base, bytes, memory, context });
-        Ok(base)
+        let slab = Slab { base: start + guard, bytes, memory, context };
+        if checking::is_on() {
+            checking::prepare(&slab).inspect_err(|_| slab.give_back())?;
+        }
+        registry::add(slab);
+        Ok(slab.base)
     }
 
     fn release(&self, base: usize, bytes: usize) {
         let Self { context, memory } = *self;
         registry::remove(base, context);
-        match context.enter() {
-            Ok(_entered) => context.backend.release(memory, base, bytes),
-            Err(_) => context.backend.abandon(memory, base, bytes),
+        let slab = Slab { base, bytes, memory, context };
+        if checking::is_on() && !context.is_buried() {
+            checking::retire(slab).iter().for_each(Slab::give_back);
+        } else {
+            slab.give_back();
         }
     }
 
     fn fence(&self, stream: Option<Stream>) -> Result<Event> {
         self.context.fence(stream)
+    }
+
+    fn can_fence_all(&self) -> bool {
+        self.context.backend.can_record_all()
     }
 
     fn wait_for_all(&self) -> Result {

@@ -3,7 +3,7 @@
 use super::context::Context;
 use super::handles::Handles;
 use super::queue::{Queue, Timeline};
-use super::select;
+use super::{checking, select};
 use crate::backend::Backend;
 use crate::error::{Result, ensure};
 use crate::types::{Memory, Order, Stream};
@@ -44,6 +44,9 @@ pub fn synchronize(stream: Stream) -> Result {
 pub fn synchronize_device() -> Result {
     let queue = Queue::open(select::ambient()?, Order::Blocking)?;
     queue.context.wait_for_all()?;
+    if checking::is_on() {
+        checking::check_all()?;
+    }
     queue.report_earlier_fault()
 }
 

@@ -65,8 +65,10 @@ impl Platform for CpuPlatform {
     }
 
     fn classify(&self, _: usize, _: usize) -> Result<Foreign> {
-        Ok(Foreign { space: Space::Pageable, context: None, device: 0 })
+        Ok(Foreign { space: Space::Pageable, context: None, device: 0, is_managed: false })
     }
+
+    fn wait_for_other_devices(&self, _: usize) {}
 
     fn open(&self, _: ContextRef) -> Result<(Box<dyn Backend>, usize)> {
         Ok((Box::new(Cpu { poses_as_discrete: cfg!(feature = "discrete-cpu"), ..Cpu::default() }), 0))
@@ -94,6 +96,10 @@ impl Backend for Cpu {
         self.poses_as_discrete
     }
 
+    fn can_record_all(&self) -> bool {
+        true
+    }
+
     fn mailbox(&self) -> &Mailbox {
         &self.mailbox
     }
@@ -114,6 +120,10 @@ impl Backend for Cpu {
 
     fn release(&self, _: Memory, base: usize, bytes: usize) {
         if pooling_is_off() { memory::free_checked(base) } else { memory::unmap(base, bytes) }
+    }
+
+    fn can_reach(&self, _: usize) -> bool {
+        true
     }
 
     fn create_stream(&self, _: bool) -> Result<Stream> {

@@ -49,19 +49,3 @@ impl Stores {
         move_bytes(target, source, bytes);
     }
 }
-
-/// Moves memory that a device is about to write out of this core's cache, where each line would stall it.
-pub fn hand_back(address: usize, bytes: usize) {
-    let how = crate::tune!("FL", 0);
-    #[cfg(target_arch = "x86_64")]
-    for line in (address..address + bytes).step_by(64) {
-        // SAFETY: a hint, which processors without it ignore.
-        unsafe {
-            match how {
-                1 => std::arch::asm!("clflushopt [{}]", in(reg) line, options(nostack, preserves_flags)),
-                2 => std::arch::asm!("cldemote [{}]", in(reg) line, options(nostack, preserves_flags)),
-                _ => return,
-            }
-        }
-    }
-}

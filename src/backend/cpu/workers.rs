@@ -74,8 +74,8 @@ pub fn with_helpers<T>(helpers: usize, help: impl Fn() + Sync, lead: impl FnOnce
 #[inline]
 pub fn threads_for(work: usize) -> usize {
     // About 30 us on one core, which is what waking a thread takes in a virtual machine.
-    let per = crate::tune!("WW", 512) << 10;
-    if work < 2 * per { 1 } else { threads().min(work / per) }
+    const WORK_PER_THREAD: usize = 512 << 10;
+    if work < 2 * WORK_PER_THREAD { 1 } else { threads().min(work / WORK_PER_THREAD) }
 }
 
 /// Calls `task` with each of `0..tasks`, on `threads` threads.

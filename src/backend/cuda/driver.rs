@@ -47,6 +47,7 @@ fn failure(code: u32, function: &str) -> Error {
         1 => Status::InvalidArgument,
         2 => Status::OutOfMemory,
         400 => Status::InvalidHandle,
+        801 => Status::Unsupported,
         900..=908 => Status::Capture,
         _ => Status::Driver,
     };

@@ -135,9 +135,10 @@ fn transposing(work: &Elementwise, name: &'static str, nest: Nest, lanes: usize)
 
 /// Following the target would read an interleaved source, such as an image's channels, once for each channel.
 fn in_one_pass(nest: Nest) -> Nest {
-    match nest.crossed(2).filter(|crossed| {
-        crossed.axes[1].extent < crate::tune!("VI", 16) && crossed.axes[0].extent >= CROSSED_COUNT_FROM
-    }) {
+    match nest
+        .crossed(2)
+        .filter(|crossed| crossed.axes[1].extent < CROSSED_FROM && crossed.axes[0].extent >= CROSSED_COUNT_FROM)
+    {
         Some(mut crossed) => {
             crossed.axes.swap(0, 1);
             crossed

@@ -13,7 +13,7 @@ mod tuning;
 
 use super::cpu::memory;
 use super::{Backend, ContextRef, Entry, Platform, Texels};
-use crate::error::{Result, error};
+use crate::error::{Result, Status, ensure, error};
 use crate::plan::elementwise::Elementwise;
 use crate::plan::fault::Mailbox;
 use crate::plan::image::{ImageShape, RectangleCopy};
@@ -21,13 +21,13 @@ use crate::plan::permute::Permutation;
 use crate::plan::rows::{Claims, RowCopy};
 use crate::pool::Capture;
 use crate::types::{Memory, Order, Space, Stream};
-use cudarc::driver::sys::{self, CUdevice_attribute::*, CUpointer_attribute::CU_POINTER_ATTRIBUTE_BUFFER_ID, CUresult};
+use cudarc::driver::sys::{self, CUdevice_attribute::*, CUpointer_attribute::*, CUresult};
 use driver::{check, cu, cu_get, cu_raw, device_attribute, pointer_attributes, raw_stream};
 use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
 use std::ffi::c_void;
 use std::ptr::null_mut;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 #[derive(Default)]
 pub struct Cuda {
@@ -35,6 +35,8 @@ pub struct Cuda {
     id: u64,
     driver_version: i32,
     limits: tuning::Limits,
+    /// Whether the device reads pageable memory where it lies, so that the driver need not stage it.
+    reads_pageable: bool,
     /// A page of ours that is registered with the context. It outlives the context, so faults can be read at exit, and
     /// its registration does not, so its buffer id tells whether the context lives.
     mailbox: usize,
@@ -48,9 +50,12 @@ const PORTABLE_AND_MAPPED: u32 = sys::CU_MEMHOSTREGISTER_PORTABLE | sys::CU_MEMH
 /// Several times faster than `cuMemHostAlloc`, and the memory stays valid if the context dies.
 fn pin(bytes: usize) -> Result<usize> {
     let base = memory::map_resident(bytes)?;
-    cu!(cuMemHostRegister_v2(base as *mut c_void, bytes, PORTABLE_AND_MAPPED)).map(|()| base).map_err(|cause| {
+    let result = cu_raw!(cuMemHostRegister_v2(base as *mut c_void, bytes, PORTABLE_AND_MAPPED));
+    check(result, "cuMemHostRegister").map(|()| base).map_err(|cause| {
         memory::unmap(base, bytes);
-        error!(OutOfMemory, "{bytes} bytes cannot be pinned: {}", cause.message())
+        // The system's refusal to lock pages comes under several codes.
+        let is_refusal = cause.status() != Status::Driver || result == CUresult::CUDA_ERROR_OPERATING_SYSTEM;
+        if is_refusal { error!(OutOfMemory, "{bytes} bytes cannot be pinned: {}", cause.message()) } else { cause }
     })
 }
 
@@ -71,12 +76,25 @@ impl Cuda {
 
     fn set_up(&mut self, platform: &dyn Platform) -> Result<usize> {
         let device = cu_get!(|device| cuCtxGetDevice(device))?;
+        if self.can_record_all() {
+            // Its fences would miss the other streams that share its memory.
+            let mut green = null_mut();
+            cu_get!(|context| cuStreamGetCtx_v2(null_mut(), context, &mut green))?;
+            ensure!(green.is_null(), Unsupported, "the context is a green context, which uclmem cannot work in");
+        }
+        self.reads_pageable =
+            device_attribute(device, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES)? != 0;
         self.limits.processors = platform.devices()[device as usize].processors as usize;
         self.limits.shared_bytes = device_attribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?;
         self.mailbox = pin(memory::page_bytes())?;
-        [self.mailbox_id] = pointer_attributes(self.mailbox, [CU_POINTER_ATTRIBUTE_BUFFER_ID])?;
-        self.mailbox_on_device = self.device_address((self.mailbox, Space::Pinned))?;
+        self.identify_mailbox().inspect_err(|_| self.release(Memory::Pinned, self.mailbox, memory::page_bytes()))?;
         Ok(device as usize)
+    }
+
+    fn identify_mailbox(&mut self) -> Result {
+        [self.mailbox_id] = pointer_attributes(self.mailbox, [CU_POINTER_ATTRIBUTE_BUFFER_ID])?;
+        ensure!(self.mailbox_id != 0, Unsupported, "the driver gives registered memory no buffer id");
+        self.device_address((self.mailbox, Space::Pinned)).map(|address| self.mailbox_on_device = address)
     }
 
     /// Registered and write-combined memory may have another address in kernels.
@@ -98,6 +116,10 @@ impl Backend for Cuda {
 
     fn is_discrete(&self) -> bool {
         true
+    }
+
+    fn can_record_all(&self) -> bool {
+        self.driver_version >= 12050
     }
 
     fn mailbox(&self) -> &Mailbox {
@@ -149,6 +171,12 @@ impl Backend for Cuda {
         .ok();
     }
 
+    fn can_reach(&self, address: usize) -> bool {
+        let mut mapped = 0u64;
+        cu!(cuPointerGetAttribute((&raw mut mapped).cast(), CU_POINTER_ATTRIBUTE_DEVICE_POINTER, address as u64))
+            .is_ok()
+    }
+
     fn create_stream(&self, non_blocking: bool) -> Result<Stream> {
         let flags = if non_blocking { sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32 } else { 0 };
         cu_get!(|stream| cuStreamCreate(stream, flags)).map(|stream| Stream(stream as usize))
@@ -171,7 +199,7 @@ impl Backend for Cuda {
             drop(unsafe { Arc::from_raw(token.cast::<()>()) });
         }
         let (mut id, mut graph) = (0, null_mut());
-        cu_get!(|status| cuStreamGetCaptureInfo_v2(
+        let status = cu_get!(|status| cuStreamGetCaptureInfo_v2(
             raw_stream(stream),
             status,
             &mut id,
@@ -179,12 +207,16 @@ impl Backend for Cuda {
             null_mut(),
             null_mut()
         ))?;
+        if status != sys::CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_ACTIVE {
+            // A broken capture makes no graph. The driver refuses work on it, and frees still succeed.
+            return Ok(Capture { key: (0, stream.0), graph: Weak::new() });
+        }
         let token = Arc::new(());
         let capture = Capture { key: (id, stream.0), graph: Arc::downgrade(&token) };
         let (token, unordered) =
             (Arc::into_raw(token), sys::CUuserObject_flags::CU_USER_OBJECT_NO_DESTRUCTOR_SYNC as u32);
-        let object =
-            cu_get!(|object| cuUserObjectCreate(object, token as *mut c_void, Some(drop_token), 1, unordered))?;
+        let object = cu_get!(|object| cuUserObjectCreate(object, token as *mut c_void, Some(drop_token), 1, unordered))
+            .inspect_err(|_| drop_token(token as *mut c_void))?;
         let retained = cu!(cuGraphRetainUserObject(graph, object, 1, 0));
         cu!(cuUserObjectRelease(object, 1))?;
         retained.map(|()| capture)
@@ -203,9 +235,8 @@ impl Backend for Cuda {
         let event = event as sys::CUevent;
         match stream {
             Some(stream) => cu!(cuEventRecord(event, raw_stream(stream))),
-            None if self.driver_version >= 12050 => cu!(cuCtxRecordEvent(self.handle as sys::CUcontext, event)),
-            // Whatever the event last recorded is over after this, so it reads as passed.
-            None => self.synchronize(None),
+            None if self.can_record_all() => cu!(cuCtxRecordEvent(self.handle as sys::CUcontext, event)),
+            None => Err(error!(Unsupported, "the driver cannot mark the work of all streams")),
         }
     }
 
@@ -229,7 +260,7 @@ impl Backend for Cuda {
     }
 
     fn copy_linear(&self, copy: &RowCopy, order: Order) -> Result {
-        rows::copy_linear(copy, order)
+        self.run_linear(copy, order)
     }
 
     fn copy_rows(&self, copy: &RowCopy, stream: Stream) -> Result {
@@ -241,7 +272,7 @@ impl Backend for Cuda {
     }
 
     fn copy_rectangle(&self, copy: &RectangleCopy, stream: Stream) -> Result {
-        rows::copy_rectangle(copy, stream)
+        self.run_rectangle(copy, stream)
     }
 
     fn permute(&self, permutation: &Permutation, stream: Stream) -> Result {

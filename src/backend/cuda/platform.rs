@@ -3,7 +3,7 @@
 use super::driver::{check, cu, cu_get, cu_raw, device_attribute, pointer_attributes, raw_stream};
 use super::{Cuda, kernels};
 use crate::backend::{Backend, ContextRef, Foreign, Platform, StreamState};
-use crate::error::{Result, ensure};
+use crate::error::{Result, ensure, error};
 use crate::types::{DeviceInfo, Space, Stream};
 use cudarc::driver::sys::{self, CUdevice_attribute::*, CUpointer_attribute::*, CUresult};
 use parking_lot::Mutex;
@@ -41,6 +41,17 @@ fn describe(ordinal: i32) -> Result<DeviceInfo> {
     })
 }
 
+fn wait_for_primary(ordinal: usize) -> Result {
+    let (device, mut flags) = (cu_get!(|device| cuDeviceGet(device, ordinal as i32))?, 0);
+    if cu_get!(|is_active| cuDevicePrimaryCtxGetState(device, &mut flags, is_active))? == 0 {
+        return Ok(());
+    }
+    let primary = cu_get!(|handle| cuDevicePrimaryCtxRetain(handle, device))?;
+    let waited = cu!(cuCtxPushCurrent_v2(primary))
+        .and_then(|()| cu!(cuCtxSynchronize()).and(cu_get!(|popped| cuCtxPopCurrent_v2(popped)).map(drop)));
+    waited.and(cu!(cuDevicePrimaryCtxRelease_v2(device)))
+}
+
 impl CudaPlatform {
     /// Fails if there is a GPU that cannot be used.
     pub fn start() -> Result<Probe> {
@@ -60,14 +71,13 @@ impl CudaPlatform {
             NoBackend,
             "libcuda.so is the toolkit's stub: take its stubs folder off LD_LIBRARY_PATH, {or_cpu}"
         );
-        if let Err(cause) = check(started, "cuInit") {
-            ensure!(
-                false,
+        check(started, "cuInit").map_err(|cause| {
+            error!(
                 NoBackend,
                 "{}: check the driver with nvidia-smi and reload or reinstall it, {or_cpu}",
                 cause.message()
-            );
-        }
+            )
+        })?;
 
         let driver_version = cu_get!(|version| cuDriverGetVersion(version))?;
         let (major, minor, needed) = (driver_version / 1000, driver_version % 1000 / 10, kernels::NVCC_MAJOR.max(12));
@@ -139,17 +149,24 @@ impl Platform for CudaPlatform {
             CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
         ];
         let [kind, managed, context, device] = pointer_attributes(address, names)?;
-        let host = |space| Ok(Foreign { space, context: None, device: 0 });
+        let host = |space| Ok(Foreign { space, context: None, device: 0, is_managed: false });
         if kind == 0 {
             return host(Space::Pageable);
         }
         if kind == sys::CUmemorytype::CU_MEMORYTYPE_HOST as u64 && managed == 0 {
-            let [last] =
-                pointer_attributes(address.saturating_add(bytes.max(1) - 1), [CU_POINTER_ATTRIBUTE_MEMORY_TYPE])?;
-            return host(if last == kind { Space::Pinned } else { Space::Pageable });
+            let [start, size] =
+                pointer_attributes(address, [CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE])?;
+            let room = size.saturating_sub((address as u64).wrapping_sub(start));
+            return host(if bytes.max(1) as u64 <= room { Space::Pinned } else { Space::Pageable });
         }
         let context = (context != 0).then(|| context_ref(context as sys::CUcontext)).transpose()?;
-        Ok(Foreign { space: Space::Device, context, device: (device as usize).min(self.devices.len() - 1) })
+        let device = (device as usize).min(self.devices.len() - 1);
+        Ok(Foreign { space: Space::Device, context, device, is_managed: managed != 0 })
+    }
+
+    fn wait_for_other_devices(&self, device: usize) {
+        // A context that has faulted runs no more work, so its errors do not matter here.
+        (0..self.devices.len()).filter(|&other| other != device).for_each(|other| drop(wait_for_primary(other)));
     }
 
     fn open(&self, context: ContextRef) -> Result<(Box<dyn Backend>, usize)> {

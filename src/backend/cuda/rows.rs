@@ -16,21 +16,7 @@ fn grid(items: usize, per_thread: u32) -> Grid {
     Grid { blocks: items.div_ceil((ROWS_THREADS * per_thread) as usize), threads: ROWS_THREADS, shared_bytes: 0 }
 }
 
-pub fn copy_linear(copy: &RowCopy, order: Order) -> Result {
-    let (target, source, bytes) = (copy.target.base as u64, copy.source.base as u64, copy.row_bytes);
-    let stream = raw_stream(order.stream());
-    if copy.source.is_zeros() {
-        return cu!(cuMemsetD8Async(target, 0, bytes, stream));
-    }
-    if order == Order::Blocking {
-        return cu!(cuMemcpy(target, source, bytes));
-    }
-    cu!(cuMemcpyAsync(target, source, bytes, stream))?;
-    // The driver only says that a copy into pageable memory might be synchronous.
-    if copy.target.space == Space::Pageable { cu!(cuStreamSynchronize(stream)) } else { Ok(()) }
-}
-
-pub fn copy_rectangle(copy: &RectangleCopy, stream: Stream) -> Result {
+fn describe(copy: &RectangleCopy) -> sys::CUDA_MEMCPY2D {
     let fields = |corner| match corner {
         Corner::Linear { address, pitch, space: Space::Device } => {
             (CU_MEMORYTYPE_UNIFIED, address, null_mut(), pitch, 0, 0)
@@ -39,7 +25,7 @@ pub fn copy_rectangle(copy: &RectangleCopy, stream: Stream) -> Result {
         Corner::Image { handle, x_bytes, y, .. } => (CU_MEMORYTYPE_ARRAY, 0, handle as sys::CUarray, 0, x_bytes, y),
     };
     let (to, from) = (fields(copy.target), fields(copy.source));
-    let description = sys::CUDA_MEMCPY2D {
+    sys::CUDA_MEMCPY2D {
         dstMemoryType: to.0,
         dstHost: to.1 as _,
         dstDevice: to.1 as u64,
@@ -56,11 +42,35 @@ pub fn copy_rectangle(copy: &RectangleCopy, stream: Stream) -> Result {
         srcY: from.5,
         WidthInBytes: copy.row_bytes,
         Height: copy.rows,
-    };
-    cu!(cuMemcpy2DAsync_v2(&description, raw_stream(stream)))
+    }
 }
 
 impl Cuda {
+    /// The driver only says that an asynchronous copy of pageable memory might be synchronous.
+    fn finish_with_pageable(&self, [target, source]: [Space; 2], stream: Stream) -> Result {
+        let waits = target == Space::Pageable || (source == Space::Pageable && self.reads_pageable);
+        if waits { cu!(cuStreamSynchronize(raw_stream(stream))) } else { Ok(()) }
+    }
+
+    pub(super) fn run_linear(&self, copy: &RowCopy, order: Order) -> Result {
+        let (target, source, bytes, stream) = (copy.target, copy.source, copy.row_bytes, order.stream());
+        if source.is_zeros() {
+            let target = self.device_address((target.base, target.space))?;
+            return cu!(cuMemsetD8Async(target, 0, bytes, raw_stream(stream)));
+        }
+        if order == Order::Blocking {
+            return cu!(cuMemcpy(target.base as u64, source.base as u64, bytes));
+        }
+        cu!(cuMemcpyAsync(target.base as u64, source.base as u64, bytes, raw_stream(stream)))?;
+        self.finish_with_pageable([target.space, source.space], stream)
+    }
+
+    pub(super) fn run_rectangle(&self, copy: &RectangleCopy, stream: Stream) -> Result {
+        cu!(cuMemcpy2DAsync_v2(&describe(copy), raw_stream(stream)))?;
+        let space = |corner| if let Corner::Linear { space, .. } = corner { space } else { Space::Device };
+        self.finish_with_pageable([copy.target, copy.source].map(space), stream)
+    }
+
     fn side_params(&self, side: &Side) -> Result<SideParams> {
         let base = self.device_address((side.base, side.space))?;
         let strided = SideParams { base, pitch: side.pitch as u64, ..SideParams::default() };

@@ -1,6 +1,6 @@
 //! CUDA arrays and texture objects.
 
-use super::driver::{cu_get, device_attribute};
+use super::driver::cu_get;
 use crate::backend::Texels;
 use crate::error::{Result, ensure};
 use crate::plan::image::ImageShape;
@@ -37,8 +37,9 @@ pub fn create_texture(texels: Texels) -> Result<u64> {
             resource.res.array.hArray = handle as sys::CUarray;
         }
         Texels::Ints(address, count) => {
-            let widest = sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_LINEAR_WIDTH;
-            let limit = device_attribute(cu_get!(|device| cuCtxGetDevice(device))?, widest)?;
+            let device = cu_get!(|device| cuCtxGetDevice(device))?;
+            let limit =
+                cu_get!(|limit| cuDeviceGetTexture1DLinearMaxWidth(limit, CU_AD_FORMAT_SIGNED_INT32, 1, device))?;
             ensure!(count <= limit, Unsupported, "the bound range has {count} ints; this GPU's limit is {limit}");
             resource.resType = sys::CUresourcetype::CU_RESOURCE_TYPE_LINEAR;
             resource.res.linear.devPtr = address as u64;

@@ -65,6 +65,8 @@ const WIDE_FROM: usize = 128;
 const RESIDENT_THREADS: usize = 1024;
 /// The grouped kernel's own arrays, rounded up.
 const GROUPED_STATIC_BYTES: usize = 14 << 10;
+/// How many records past its chunk the direct kernel reads at once, for the run that crosses the end.
+const DIRECT_LOOKAHEAD: usize = 64;
 
 impl PermuteLaunch {
     pub fn threads(&self) -> usize {
@@ -117,7 +119,14 @@ fn permute_out(shape: &Shape, limits: &Limits) -> PermuteLaunch {
     let window = PERMUTE_WINDOW as usize;
     if shape.length < WIDE_FROM {
         let (team_width, teams) = (shape.length, 256 / shape.length);
-        let launch = PermuteLaunch { kernel: "out_direct", team_width, teams, slices: 1, ..PermuteLaunch::default() };
+        let launch = PermuteLaunch {
+            kernel: "out_direct",
+            team_width,
+            teams,
+            slices: 1,
+            lookahead: DIRECT_LOOKAHEAD,
+            ..PermuteLaunch::default()
+        };
         return launch.balanced(shape, limits, 2 * teams.min(32), launch.threads().min(window) * 3 / 4);
     }
     // Grouping costs a longer start and coarser shares, which only long work repays.
@@ -132,21 +141,17 @@ fn permute_out(shape: &Shape, limits: &Limits) -> PermuteLaunch {
         let launch = PermuteLaunch { sum_slots, lookahead, shared_bytes: sum_slots * slot_bytes, ..launch };
         return launch.balanced(shape, limits, 8, (24 * sum_slots).min(launch.threads()).min(192));
     }
-    let launch = PermuteLaunch::wide("out_direct", shape.length, 1, 352);
+    let launch = PermuteLaunch {
+        lookahead: DIRECT_LOOKAHEAD,
+        ..PermuteLaunch::wide("out_direct", shape.length, 1, crate::tune!("OW", 352))
+    };
     launch.balanced(shape, limits, 4, launch.threads().min(window) * 5 / 8)
 }
 
 pub fn permute(shape: &Shape, limits: &Limits) -> PermuteLaunch {
     match shape.direction {
         Direction::In => permute_in(shape, limits),
-        Direction::Out => {
-            let launch = permute_out(shape, limits);
-            if launch.kernel == "out_direct" {
-                PermuteLaunch { lookahead: crate::tune!("OL", 64), ..launch }
-            } else {
-                launch
-            }
-        }
+        Direction::Out => permute_out(shape, limits),
     }
 }
 

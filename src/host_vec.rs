@@ -1,0 +1,18 @@
+//! Working space on the host whose size a caller controls, where running out of memory must not abort.
+
+use crate::error::Result;
+
+/// `vec![value; len]`.
+pub fn try_vec<T: Clone>(value: T, len: usize) -> Result<Vec<T>> {
+    let mut vector = Vec::new();
+    vector.try_reserve_exact(len)?;
+    // Faulting in small pages would take longer than the work that the space is for.
+    let (start, bytes) = (vector.as_ptr() as usize, len * size_of::<T>());
+    if bytes >= 4 << 20 {
+        let (first, end) = (start.next_multiple_of(1 << 16), (start + bytes) >> 16 << 16);
+        // SAFETY: advice on whole pages of our own allocation, which does not change their contents.
+        unsafe { libc::madvise(first as _, end - first, libc::MADV_HUGEPAGE) };
+    }
+    vector.resize(len, value);
+    Ok(vector)
+}

@@ -1,0 +1,150 @@
+//! `UCL_CHECK`: guard bands around each block, poison in new and freed ones, and reports of stray writes.
+//!
+//! Pooling is off in this mode, so each slab is one block.
+
+use super::registry::{self, Slab};
+use crate::backend::Backend;
+use crate::error::{Error, Result, error};
+use crate::host_vec::try_vec;
+use crate::plan::elementwise::Elementwise;
+use crate::plan::fill::Fill;
+use crate::plan::rows::RowCopy;
+use crate::plan::view::{Layout, PerAxis, View};
+use crate::pool::GRANULE;
+use crate::settings::settings;
+use crate::types::{Order, Pattern, Space, Stream, Type};
+use parking_lot::Mutex;
+use std::cell::Cell;
+use std::collections::VecDeque;
+use std::io::Write;
+use std::mem::ManuallyDrop;
+use std::ops::Range;
+
+const GUARD: u8 = 0xFD;
+/// Reads as NaN, or as -1.
+const NEW: u8 = 0xFF;
+const FREED: u8 = 0xFE;
+const QUARANTINE_BYTES: usize = 64 << 20;
+const QUARANTINE_BLOCKS: usize = 256;
+
+/// Freed blocks that are kept from reuse, oldest first. No block is released while this is locked.
+static QUARANTINE: Mutex<VecDeque<Slab>> = Mutex::new(VecDeque::new());
+
+thread_local! {
+    /// What the call in progress has found. Has no destructor, so it still works in the program's static destructors.
+    static FINDING: Cell<Option<ManuallyDrop<Error>>> = const { Cell::new(None) };
+}
+
+#[inline]
+pub fn is_on() -> bool {
+    settings().is_ok_and(|settings| settings.check)
+}
+
+/// The size of the band on each side of a slab.
+pub fn guard_bytes() -> usize {
+    if is_on() { GRANULE } else { 0 }
+}
+
+pub fn take_finding() -> Result {
+    FINDING.take().map_or(Ok(()), |finding| Err(ManuallyDrop::into_inner(finding)))
+}
+
+/// Also prints it, since few programs look at what a free returns.
+fn post(finding: Error) {
+    writeln!(std::io::stderr(), "uclmem: {}", finding.message()).ok();
+    FINDING.set(FINDING.take().or_else(|| Some(ManuallyDrop::new(finding))));
+}
+
+impl Slab {
+    fn body(&self) -> Range<usize> {
+        self.base..self.base + self.bytes
+    }
+
+    fn bands(&self) -> [Range<usize>; 2] {
+        [self.base - GRANULE..self.base, self.body().end..self.body().end + GRANULE]
+    }
+
+    /// On a stream of our own, since the caller's may be in a capture.
+    fn access(&self, work: impl FnOnce(&dyn Backend, Stream) -> Result) -> Result {
+        let (_entered, backend) = (self.context.enter()?, &*self.context.backend);
+        let stream = backend.create_stream(true)?;
+        work(backend, stream).and(backend.synchronize(Some(stream))).and(backend.destroy_stream(stream))
+    }
+
+    fn paint(&self, range: Range<usize>, byte: u8) -> Result {
+        let layout = Layout::new("the block", Type::U8, &[range.len() as i64], None)?;
+        let view = View { name: "the block", address: range.start, space: self.memory.space(), layout };
+        let fill = Fill { pattern: Pattern::Constant, key: 0, terms: [[byte.into(), 0]; 3] };
+        self.access(|backend, stream| backend.elementwise(&Elementwise::fill(&view, fill, PerAxis::default()), stream))
+    }
+
+    /// The offset in the block of the first byte of `range` that has changed. Repaints, so that it is reported once.
+    fn first_write(&self, range: Range<usize>, byte: u8) -> Result<Option<isize>> {
+        let mut seen = try_vec(0u8, range.len())?;
+        let here = (seen.as_mut_ptr() as usize, Space::Pageable);
+        let download = RowCopy::linear(here, (range.start, self.memory.space()), range.len());
+        self.access(|backend, stream| backend.copy_linear(&download, Order::On(stream)))?;
+        let Some(position) = seen.iter().position(|&value| value != byte) else { return Ok(None) };
+        let offset = (range.start + position).wrapping_sub(self.base) as isize;
+        self.paint(range, byte).map(|()| Some(offset))
+    }
+
+    fn description(&self) -> String {
+        format!("the {} block of {} bytes at {:#x}", self.memory.name(), self.bytes, self.base)
+    }
+
+    fn check_bands(&self) -> Result {
+        for band in self.bands() {
+            if let Some(offset) = self.first_write(band, GUARD)? {
+                post(error!(OutOfBounds, "{} was written out of bounds, at offset {offset}", self.description()));
+            }
+        }
+        Ok(())
+    }
+
+    fn check_unused(&self) -> Result {
+        if let Some(offset) = self.first_write(self.body(), FREED)? {
+            post(error!(InvalidPointer, "{} was written after its free, at offset {offset}", self.description()));
+        }
+        Ok(())
+    }
+}
+
+pub fn prepare(slab: &Slab) -> Result {
+    slab.paint(slab.body(), NEW)?;
+    slab.bands().into_iter().try_for_each(|band| slab.paint(band, GUARD))
+}
+
+/// Takes a freed block that no work uses, and returns the blocks to release.
+pub fn retire(slab: Slab) -> Vec<Slab> {
+    let mut quarantine = QUARANTINE.lock();
+    // A check fails only in a context that is past use, which the program hears of from its other calls.
+    if slab.check_bands().is_err() || slab.bytes > QUARANTINE_BYTES || slab.paint(slab.body(), FREED).is_err() {
+        return vec![slab];
+    }
+    quarantine.push_back(slab);
+    let mut evicted = Vec::new();
+    while quarantine.len() > QUARANTINE_BLOCKS
+        || quarantine.iter().map(|slab| slab.bytes).sum::<usize>() > QUARANTINE_BYTES
+    {
+        evicted.extend(quarantine.pop_front());
+    }
+    evicted.iter().filter(|slab| slab.context.is_alive()).for_each(|slab| drop(slab.check_unused()));
+    evicted
+}
+
+/// Checks the bands of every live block, and the poison of every freed one that is still kept.
+pub fn check_all() -> Result {
+    let quarantine = QUARANTINE.lock();
+    registry::slabs().iter().filter(|slab| slab.context.is_alive()).try_for_each(Slab::check_bands)?;
+    quarantine.iter().filter(|slab| slab.context.is_alive()).try_for_each(Slab::check_unused)
+}
+
+/// Fails if `address` lies in a block that is known to be freed.
+#[cold]
+pub fn refuse_freed(name: &str, address: usize) -> Result {
+    let freed =
+        QUARANTINE.lock().iter().copied().find(|slab| slab.body().contains(&address) && slab.context.is_alive());
+    freed
+        .map_or(Ok(()), |slab| Err(error!(InvalidPointer, "{name} points into {}, which is freed", slab.description())))
+}
