@@ -5,6 +5,9 @@ target_include_directories(test_support PUBLIC support)
 target_compile_definitions(test_support PUBLIC _GNU_SOURCE)
 target_link_libraries(test_support PUBLIC uclmem::uclmem Threads::Threads m ${CMAKE_DL_LIBS})
 
+add_library(profiler MODULE support/profiler.c)
+set_target_properties(profiler PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+
 # A second library, whose CPU back end takes the routes that a GPU would.
 uclmem_cargo_target(uclmem_discrete_cpu ${PROJECT_BINARY_DIR}/discrete-cpu --features discrete-cpu)
 add_dependencies(uclmem_discrete_cpu uclmem_cargo)

@@ -5,7 +5,9 @@
 #include <exception>
 #include <initializer_list>
 
+#ifndef CUDART_VERSION
 enum cudaError_t { cudaErrorInvalidValue = 1, cudaErrorMemoryAllocation = 2, cudaErrorUnknown = 999 };
+#endif
 
 namespace cutlass {
 
