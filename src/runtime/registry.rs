@@ -95,6 +95,21 @@ impl Located {
         Ok(Self { is_managed: foreign.is_managed, ..Self::new(Operand::new(name, address, foreign.space), home) })
     }
 
+    /// Checks a pointer from which the call's first byte is some way off, and so perhaps in another block.
+    /// It may reach `before` bytes back and `after` bytes on. Memory from elsewhere passes.
+    pub fn require_around(name: &'static str, address: usize, before: usize, after: usize) -> Result {
+        check_address(name, address)?;
+        let Some(slab) = slab_at(address) else { return Ok(()) };
+        let Self { operand, own, .. } = Self::own(name, address, slab)?;
+        let room = own.map_or(0, |(_, block)| address - block.address);
+        ensure!(
+            before <= room,
+            OutOfBounds,
+            "{name} needs {before} bytes before {address:#x}, but its block has {room}"
+        );
+        operand.require(after)
+    }
+
     /// For memory that the caller says is the host's. A valid call makes no CUDA call.
     pub fn find_on_host(name: &'static str, address: usize) -> Result<Self> {
         check_address(name, address)?;

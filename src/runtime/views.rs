@@ -23,6 +23,9 @@ pub struct Found {
 impl Found {
     pub fn new(view: View) -> Result<Self> {
         let span = view.span();
+        if span.start != view.address {
+            Located::require_around(view.name, view.address, view.address.wrapping_sub(span.start), 0)?;
+        }
         let located = Located::find(view.name, span.start, span.len())?;
         located.operand.require(span.len())?;
         Ok(Self { view: View { space: located.operand.space, ..view }, located })
