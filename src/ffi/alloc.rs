@@ -4,6 +4,7 @@ use super::errors::guard;
 use super::streams::StreamHandle;
 use super::{check_pointer, checked, input, output};
 use crate::error::{Result, Status, ensure, error};
+use crate::pool::GRANULE;
 use crate::runtime::alloc::{self, Family, Keep};
 use crate::runtime::registry::Located;
 use crate::types::{Memory, Stream};
@@ -149,7 +150,11 @@ pub unsafe extern "C" fn ucl_device_resize_pitched(
         let (new_pitch, bytes) = alloc::pitched_size(row_bytes, rows)?;
         let keeps = matches!(checked("mode", mode)?, ResizeMode::UclResizeKeep) && !input("ptr", ptr)?.is_null();
         let old_pitch = if keeps { input("pitch", pitch)? } else { new_pitch };
-        ensure!(old_pitch > 0, InvalidArgument, "*pitch is 0; it must be the block's pitch");
+        ensure!(
+            old_pitch > 0 && old_pitch.is_multiple_of(GRANULE),
+            InvalidArgument,
+            "*pitch is {old_pitch}; it must be the block's pitch, a multiple of {GRANULE}"
+        );
         resize(Family::Device, ptr, bytes, mode, Keep::Rows { old_pitch, new_pitch, row_bytes })?;
         output("pitch", pitch, || Ok(new_pitch))
     })

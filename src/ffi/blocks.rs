@@ -4,6 +4,7 @@ use super::errors::guard;
 use super::streams::{StreamHandle, on};
 use super::{checked, input};
 use crate::error::{Result, Status, ensure};
+use crate::plan::product;
 use crate::runtime::blocks::{Indexing, Request, Site};
 use crate::types::{Order, Type};
 use std::ffi::c_void;
@@ -46,11 +47,14 @@ pub(super) fn request(blocks: *const Blocks) -> Result<Request> {
         "index_type is {index_type:?}; expected I32 or I64"
     );
     ensure!(flags & !UCL_BLOCKS_DISTINCT == 0, InvalidArgument, "flags is {flags}; expected 0 or UCL_BLOCKS_DISTINCT");
-    let side = |name, list: *const c_void, blocks| match list.is_null() {
-        true => Indexing { list: None, blocks: None },
-        false => Indexing { list: Some((name, list as usize)), blocks: Some(blocks) },
+    product("count x block_bytes", count, block_bytes)?;
+    let side = |name, list: *const c_void, size_name, blocks| match list.is_null() || count == 0 {
+        true => Ok(Indexing { list: None, blocks: None }),
+        false => product(size_name, blocks, block_bytes)
+            .map(|_| Indexing { list: Some((name, list as usize)), blocks: Some(blocks) }),
     };
-    let (target, source) = (side("dst_indices", dst_indices, dst_blocks), side("src_indices", src_indices, src_blocks));
+    let target = side("dst_indices", dst_indices, "dst_blocks x block_bytes", dst_blocks)?;
+    let source = side("src_indices", src_indices, "src_blocks x block_bytes", src_blocks)?;
     Ok(Request { target, source, index_bytes: index_type.bytes(), block_bytes, count, distinct: flags != 0, grid: 0 })
 }
 

@@ -41,7 +41,9 @@ pub unsafe extern "C" fn ucl_device_count(count: *mut c_int) -> Status {
 #[unsafe(no_mangle)]
 #[must_use]
 pub unsafe extern "C" fn ucl_device_get_info(device: c_int, info: *mut DeviceInfo) -> Status {
-    guard("ucl_device_get_info", || output("info", info, || Ok(platform()?.devices()[select::checked_device(device)?])))
+    guard("ucl_device_get_info", || {
+        output("info", info, || Ok(platform()?.devices()[select::checked_device("the device", device)?]))
+    })
 }
 
 /// Makes this thread's calls use a device, until the thread makes another CUDA context current.
@@ -49,7 +51,7 @@ pub unsafe extern "C" fn ucl_device_get_info(device: c_int, info: *mut DeviceInf
 #[unsafe(no_mangle)]
 #[must_use]
 pub extern "C" fn ucl_device_select(device: c_int) -> Status {
-    guard("ucl_device_select", || select::select(select::checked_device(device)?))
+    guard("ucl_device_select", || select::select(select::checked_device("the device", device)?))
 }
 
 /// The device that this thread's calls use: the selected one, else the current context's, else 0.

@@ -30,16 +30,21 @@ pub struct Region {
     pub pitch: usize,
 }
 
-fn region(names: (&'static str, &'static str), region: *const Region) -> Result<images::Region> {
-    let Region { image, x, y, ptr, pitch } = input(names.0, region)?;
+/// The names are those of the argument and of its fields.
+fn region(
+    [name, image_name, ptr_name, pitch_name]: [&'static str; 4],
+    region: *const Region,
+) -> Result<images::Region> {
+    let Region { image, x, y, ptr, pitch } = input(name, region)?;
     Ok(match image.is_null() {
-        true => images::Region::Linear(Pitched { names, address: ptr as usize, pitch }),
-        false => images::Region::Image { name: names.0, handle: image as usize, corner: (x, y) },
+        true => images::Region::Linear(Pitched { names: (ptr_name, pitch_name), address: ptr as usize, pitch }),
+        false => images::Region::Image { name: image_name, handle: image as usize, corner: (x, y) },
     })
 }
 
 fn copy(dst: *const Region, src: *const Region, row_bytes: usize, rows: usize, order: Order) -> Result {
-    images::copy(region(("dst", "dst->pitch"), dst)?, region(("src", "src->pitch"), src)?, row_bytes, rows, order)
+    let target = region(["dst", "dst->image", "dst->ptr", "dst->pitch"], dst)?;
+    images::copy(target, region(["src", "src->image", "src->ptr", "src->pitch"], src)?, row_bytes, rows, order)
 }
 
 /// Allocates an image of at most 131072 x 65536 texels. A texel is 1, 2 or 4 channels of F16, F32 or an integer type

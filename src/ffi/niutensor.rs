@@ -3,7 +3,7 @@
 use super::errors::guard;
 use super::pools::{PoolHandle, device_number};
 use crate::error::{Result, Status};
-use crate::plan::non_negative;
+use crate::plan::{non_negative, product};
 use crate::runtime::blocks::{Indexing, Request, Site, site_of};
 use crate::types::Order;
 use std::ffi::{c_int, c_void};
@@ -16,6 +16,7 @@ fn listed(name: &'static str, list: *const c_int) -> Indexing {
 
 fn request(target: Indexing, source: Indexing, block_size: c_int, block_count: c_int) -> Result<Request> {
     let (block_bytes, count) = (non_negative("blockSize", block_size)?, non_negative("blockNum", block_count)?);
+    product("blockNum x blockSize", count, block_bytes)?;
     Ok(Request { target, source, index_bytes: size_of::<c_int>(), block_bytes, count, distinct: false, grid: 0 })
 }
 
@@ -112,6 +113,7 @@ pub unsafe extern "C" fn _CopyBlocksInGrid(
         let one = request(IN_SEQUENCE, IN_SEQUENCE, blockSize, blockNum)?;
         let (block_bytes, count) =
             (one.block_bytes * non_negative("unitSize", unitSize)?, one.count * non_negative("gridNum", gridNum)?);
+        product("gridNum x blockNum x blockSize x unitSize", count, block_bytes)?;
         let from = Indexing { blocks: Some(count), ..listed("index", index) };
         let site = if pool.is_null() { Site::Any } else { site(pool, 0)? };
         run(Request { source: from, block_bytes, count, grid: one.count, ..one }, site, target, source)

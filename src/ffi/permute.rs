@@ -47,7 +47,8 @@ pub(super) fn request(
     batch: *const Permutations,
 ) -> Result<Request> {
     let batch = input("batch", batch)?;
-    let shape = Shape::new(direction, checked("real_type", batch.real_type)?, batch.length, batch.count)?;
+    let real = checked("real_type", batch.real_type)?;
+    let shape = Shape::new(direction, real, ("length", batch.length), ("count", batch.count))?;
     let sized = |name, pointer: *const c_void, bytes| Argument {
         name,
         address: pointer as usize,

@@ -24,7 +24,7 @@ pub(super) fn device_number(pool: *const PoolHandle) -> Result<c_int> {
 }
 
 fn checked_device(number: c_int) -> Result<Option<usize>> {
-    (number >= 0).then(|| select::checked_device(number)).transpose()
+    (number >= 0).then(|| select::checked_device("the device", number)).transpose()
 }
 
 fn device_of(pool: *const PoolHandle) -> Result<Option<usize>> {

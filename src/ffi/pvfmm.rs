@@ -7,6 +7,7 @@ use crate::error::{Result, Status};
 use crate::plan::permute::{Direction, Record, Shape};
 use crate::plan::product;
 use crate::runtime::permute::{Argument, Request};
+use crate::runtime::registry::Located;
 use crate::runtime::texture;
 use crate::types::Type;
 use std::ffi::c_char;
@@ -26,20 +27,20 @@ struct Call {
 
 impl Call {
     fn run(self, direction: Direction, real: Type, first_record: usize, scaling: Option<*mut f64>) -> Result {
-        let [records, data, buffer] = match direction {
-            Direction::In => ["input_perm", "input_data", "buff_in"],
-            Direction::Out => ["output_perm", "output_data", "buff_out"],
+        let [records, data, buffer, length] = match direction {
+            Direction::In => ["input_perm", "input_data", "buff_in", "M_dim0"],
+            Direction::Out => ["output_perm", "output_data", "buff_out", "M_dim1"],
         };
-        // NULL stays NULL, to be refused as such.
-        let from_first = |name, address: usize, size| {
+        let shape = Shape::new(direction, real, (length, self.length), ("vec_cnt", self.count))?;
+        let from_first = |name, address: usize, size| -> Result<_> {
             let offset = product("interac_indx", first_record, size)?;
-            Ok::<_, crate::error::Error>(Argument::new(
-                name,
-                if address == 0 { 0 } else { address.saturating_add(offset) },
-            ))
+            if offset > 0 && !shape.is_empty() {
+                Located::require_around(name, address, 0, offset + shape.count * size)?;
+            }
+            Ok(Argument::new(name, address.saturating_add(offset)))
         };
         let request = Request {
-            shape: Shape::new(direction, real, self.length, self.count)?,
+            shape,
             tables: Argument::new("precomp_data", self.tables as usize),
             records: from_first(records, self.records as usize, size_of::<Record>())?,
             scaling: scaling.map(|scaling| from_first("scaling", scaling as usize, size_of::<f64>())).transpose()?,

@@ -20,7 +20,11 @@ pub struct ImageShape {
 impl ImageShape {
     pub fn new(element: Type, channels: usize, width: usize, height: usize) -> Result<Self> {
         let is_texel = element.bytes() <= 4 && element != Type::Bf16;
-        ensure!(is_texel, InvalidArgument, "type is {element:?}; images hold F16, F32 and integers of up to 32 bits");
+        ensure!(
+            is_texel,
+            InvalidArgument,
+            "channel_type is {element:?}; images hold F16, F32 and integers of up to 32 bits"
+        );
         ensure!([1, 2, 4].contains(&channels), InvalidArgument, "channels is {channels}; expected 1, 2 or 4");
         ensure!(width <= MAX_WIDTH, InvalidArgument, "width is {width}; the limit is {MAX_WIDTH}");
         ensure!(height <= MAX_HEIGHT, InvalidArgument, "height is {height}; the limit is {MAX_HEIGHT}");

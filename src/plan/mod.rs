@@ -54,7 +54,7 @@ impl Operand {
 
 /// `count * size`, where `what` names the product.
 #[inline]
-pub fn product(what: &str, count: usize, size: usize) -> Result<usize> {
+pub fn product(what: impl std::fmt::Display, count: usize, size: usize) -> Result<usize> {
     let bytes = count.checked_mul(size).filter(|&bytes| bytes <= MAX_BYTES);
     bytes.ok_or_else(|| error!(InvalidArgument, "{what} is {count} x {size} bytes; the limit is {MAX_BYTES}"))
 }

@@ -30,11 +30,13 @@ pub struct Shape {
 }
 
 impl Shape {
-    pub fn new(direction: Direction, real: Type, length: usize, count: usize) -> Result<Self> {
-        ensure!(matches!(real, Type::F32 | Type::F64), InvalidArgument, "type is {real:?}; expected F32 or F64");
-        ensure!(length <= MAX_LENGTH, InvalidArgument, "the vector length is {length}; the limit is {MAX_LENGTH}");
-        product("the batch of records", count, size_of::<Record>())?;
-        product("the batch of vectors", count, length * real.bytes())?;
+    /// `length` and `count` come with their arguments' names.
+    pub fn new(direction: Direction, real: Type, length: (&str, usize), count: (&str, usize)) -> Result<Self> {
+        let ((length_name, length), (count_name, count)) = (length, count);
+        ensure!(matches!(real, Type::F32 | Type::F64), InvalidArgument, "real_type is {real:?}; expected F32 or F64");
+        ensure!(length <= MAX_LENGTH, InvalidArgument, "{length_name} is {length}; the limit is {MAX_LENGTH}");
+        product(count_name, count, size_of::<Record>())?;
+        product(format_args!("{count_name} x {length_name}"), count, length * real.bytes())?;
         Ok(Self { direction, real, index_bytes: 8, length, count })
     }
 
@@ -109,6 +111,9 @@ impl Permutation {
         scaling.map(|scaling| Array(scaling, Some(shape.count * real)).checked_bytes(real)).transpose()?;
         let field_limits =
             shape.field_limits(tables.checked_bytes(8)?, buffer.checked_bytes(real)?, data.checked_bytes(real)?);
+        // No record can be valid in a block without room for one vector, so that need not wait for a later report.
+        tables.0.require(shape.vector_bytes().max(shape.length * shape.index_bytes))?;
+        [data.0, buffer.0].iter().try_for_each(|array| array.require(shape.vector_bytes()))?;
         let place = |operand: Operand| (operand.address, operand.space);
         let [tables, records, data, buffer] = [tables.0, records, data.0, buffer.0].map(place);
         Ok(Self { shape, tables, records, scaling: scaling.map(place), data, buffer, field_limits })

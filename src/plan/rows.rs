@@ -2,11 +2,11 @@
 //!
 //! A 1D copy is one row, zeroing is a copy from `Side::ZEROS`, and a block copy has a list on one side or both.
 
+use super::Operand;
 use super::fault::{FAULT_NONE, Fault};
 use super::image::{Corner, RectangleCopy};
-use super::{Operand, product};
 use crate::error::{Result, ensure};
-use crate::types::Space;
+use crate::types::{MAX_BYTES, Space};
 use std::ops::Range;
 
 pub const MAX_ENGINE_PITCH: usize = i32::MAX as usize;
@@ -67,7 +67,14 @@ impl Side {
             InvalidArgument,
             "{pitch_name} is {pitch}; it must be at least row_bytes, {row_bytes}"
         );
-        operand.require(product(operand.name, rows - 1, pitch)?.saturating_add(row_bytes))?;
+        let last_row = (rows - 1).saturating_mul(pitch);
+        ensure!(
+            last_row <= MAX_BYTES,
+            InvalidArgument,
+            "{}'s {rows} rows are too far apart at a {pitch_name} of {pitch}; the limit is {MAX_BYTES} bytes",
+            operand.name
+        );
+        operand.require(last_row.saturating_add(row_bytes))?;
         Ok(Self::new(operand.address, if rows == 1 { row_bytes } else { pitch }, operand.space))
     }
 

@@ -45,8 +45,8 @@ pub fn allocate(memory: Memory, bytes: usize) -> Result<usize> {
 
 /// The pitch and the size of a pitched block.
 pub fn pitched_size(row_bytes: usize, rows: usize) -> Result<(usize, usize)> {
-    let pitch = product("a row", 1, row_bytes)?.max(1).next_multiple_of(GRANULE);
-    Ok((pitch, product("the pitched block", rows, pitch)?))
+    let pitch = product("row_bytes", 1, row_bytes)?.max(1).next_multiple_of(GRANULE);
+    Ok((pitch, product("rows x pitch", rows, pitch)?))
 }
 
 /// The context of a stream that is running, at the cost of two driver look-ups. A stream's id fixes its context.

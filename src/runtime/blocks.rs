@@ -23,6 +23,7 @@ pub struct Indexing {
     pub blocks: Option<usize>,
 }
 
+/// `count` blocks have at most `MAX_BYTES`.
 #[derive(Clone, Copy)]
 pub struct Request {
     pub target: Indexing,
@@ -117,7 +118,6 @@ impl Request {
         target: &Operand,
         source: &Operand,
     ) -> Result<(RowCopy, [Option<Located>; 2], bool)> {
-        product("the copy", self.count, self.block_bytes)?;
         let source = self.check_side(site, source, self.source, FAULT_SOURCE_INDEX)?;
         let target = self.check_side(site, target, self.target, FAULT_TARGET_INDEX)?;
         // Device indices without extents come with the precondition of distinct targets.
@@ -183,5 +183,5 @@ impl Request {
 
 /// NiuTensor's `devID`.
 pub fn site_of(device: i32) -> Result<Site> {
-    if device < 0 { Ok(Site::Host) } else { select::checked_device(device).map(Site::Device) }
+    if device < 0 { Ok(Site::Host) } else { select::checked_device("devID", device).map(Site::Device) }
 }

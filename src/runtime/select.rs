@@ -11,10 +11,10 @@ thread_local! {
     static SELECTION: Cell<Option<(usize, Option<u64>)>> = const { Cell::new(None) };
 }
 
-pub fn checked_device(device: i32) -> Result<usize> {
+pub fn checked_device(name: &str, device: i32) -> Result<usize> {
     let count = platform()?.devices().len();
     let valid = usize::try_from(device).ok().filter(|&device| device < count);
-    valid.ok_or_else(|| error!(InvalidDevice, "the device is {device}; it must be from 0 to below {count}"))
+    valid.ok_or_else(|| error!(InvalidDevice, "{name} is {device}; it must be from 0 to below {count}"))
 }
 
 pub fn select(device: usize) -> Result {

@@ -167,7 +167,7 @@ mod tests {
             for length in (1..2200).chain([6145, 65537, 1 << 24]) {
                 for (count, real) in [(1, Type::F64), (1000, Type::F32), (90_000, Type::F64), (2_000_000, Type::F32)] {
                     for direction in [Direction::In, Direction::Out] {
-                        let shape = Shape::new(direction, real, length, count).unwrap();
+                        let shape = Shape::new(direction, real, ("length", length), ("count", count)).unwrap();
                         let launch = permute(&shape, &Limits { processors, shared_bytes });
                         let elements = match launch.kernel {
                             "out_direct" => 1,
