@@ -17,10 +17,7 @@ static void prepare(ucl_op op, const TestView &dst, const TestView &src) {
 
 static void apply_to_model(ucl_op op, const TestView &dst, const TestView &src) {
   for_each_element(dst.extents, [&](const Numbers &at, int64_t) {
-    if (op == UCL_OP_ASSIGN && dst.type.id == src.type.id)
-      memcpy(dst.model(at), src.model(at), dst.type.bytes);
-    else
-      store(dst.type, dst.model(at), result_of(dst.type, op, dst.at(at), converted(dst.type, src.at(at))));
+    apply_to_element(dst.type, dst.model(at), op, src.type, src.model(at));
   });
 }
 

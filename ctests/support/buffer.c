@@ -8,9 +8,13 @@ place random_place(size_t bytes) {
   return random_below(2) ? DEVICE : (place)(PINNED + random_below(bytes < 16 * KIB ? 4 : 3));
 }
 
-buffer buffer_new(place where, size_t bytes, size_t misalignment) {
+ucl_host_kind host_kind(place where) {
   static const ucl_host_kind kinds[PLACES] = {
       [PINNED] = UCL_HOST_PINNED, [PAGEABLE] = UCL_HOST_PAGEABLE, [WRITE_COMBINED] = UCL_HOST_WRITE_COMBINED};
+  return kinds[where];
+}
+
+buffer buffer_new(place where, size_t bytes, size_t misalignment) {
   buffer b = {where, bytes, NULL, NULL, GUARD + misalignment};
   void *base, *model = malloc(total(&b));
   if (where == DEVICE)
@@ -18,7 +22,7 @@ buffer buffer_new(place where, size_t bytes, size_t misalignment) {
   else if (where == MALLOCED)
     base = malloc(total(&b));
   else
-    OK(ucl_host_alloc(&base, total(&b), kinds[where]));
+    OK(ucl_host_alloc(&base, total(&b), host_kind(where)));
   CHECK(base && model);
   random_bytes(model, total(&b));
   b.data = (char *)base + b.lead;

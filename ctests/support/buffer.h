@@ -21,6 +21,8 @@ typedef struct {
 
 /* Mostly the device; write-combined memory, which is slow to read, only for small sizes. */
 place random_place(size_t bytes);
+/* For a place that ucl_host_alloc serves. */
+ucl_host_kind host_kind(place where);
 buffer buffer_new(place where, size_t bytes, size_t misalignment);
 buffer buffer_of(place where, const void *contents, size_t bytes);
 /* Copies the model over the data. */

@@ -131,6 +131,13 @@ inline Value result_of(ElementType type, ucl_op op, Value x, Value y) {
   return integer(op == UCL_OP_ADD ? a + b : op == UCL_OP_SUBTRACT ? a - b : a * b);
 }
 
+inline void apply_to_element(ElementType to, char *dst, ucl_op op, ElementType from, const char *src) {
+  if (op == UCL_OP_ASSIGN && to.id == from.id)
+    memcpy(dst, src, to.bytes);
+  else
+    store(to, dst, result_of(to, op, load(to, dst), converted(to, load(from, src))));
+}
+
 // From 1 to 100 in size, so that it is nonzero in every type; and positive if `type` could not hold it otherwise.
 inline Value moderate_value(ElementType type) {
   const auto part = [&] {

@@ -52,6 +52,14 @@ inline Numbers random_strides(const Numbers &extents, bool may_repeat) {
   return strides;
 }
 
+// The lowest and the highest offset of an element.
+inline std::pair<int64_t, int64_t> offset_range(const Numbers &extents, const Numbers &strides) {
+  int64_t low = 0, high = 0;
+  for (size_t axis = 0; axis < extents.size(); axis++)
+    (strides[axis] < 0 ? low : high) += (extents[axis] - 1) * strides[axis];
+  return {low, high};
+}
+
 struct TestView {
   ElementType type;
   Numbers extents;
@@ -61,9 +69,7 @@ struct TestView {
   // Its elements and its padding start as random bits. It begins `shift` parts of an element past an aligned address.
   TestView(place where, ElementType of, const Numbers &sizes, const Numbers &strides, size_t shift = 0)
       : type(of), extents(sizes) {
-    int64_t low = 0, high = 0;
-    for (size_t axis = 0; axis < sizes.size(); axis++)
-      (strides[axis] < 0 ? low : high) += (sizes[axis] - 1) * strides[axis];
+    const auto [low, high] = offset_range(sizes, strides);
     memory = buffer_new(where, (high - low + 1) * type.bytes, shift * type.part_bytes());
     OK(ucl_view_init(&view, memory.data - low * int64_t(type.bytes), type.id, sizes.size(), sizes.data(),
                      strides.data()));

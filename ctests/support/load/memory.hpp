@@ -1,0 +1,142 @@
+// A load's allocations, resizes, zeroing, copies and images, each with its effect on the model.
+#pragma once
+#include "worker.hpp"
+
+struct Rectangle {
+  size_t row_bytes, rows;
+
+  // Of at most `bytes`.
+  static Rectangle random(size_t bytes) {
+    const size_t row_bytes = random_size(bytes);
+    return {row_bytes, bytes / row_bytes};
+  }
+
+  size_t random_pitch() const { return row_bytes + (one_in(3) ? 0 : random_size(std::min<size_t>(row_bytes, 64))); }
+  size_t reach(size_t pitch) const { return (rows - 1) * pitch + row_bytes; }
+
+  // All reads come first.
+  void copy(char *dst, size_t dst_pitch, const char *src, size_t src_pitch) const {
+    const Bytes before(src, src + reach(src_pitch));
+    for (size_t row = 0; row < rows; row++) memcpy(dst + row * dst_pitch, &before[row * src_pitch], row_bytes);
+  }
+};
+
+// Each row takes at least 512 bytes, so there are few.
+inline Rectangle pitched_shape(size_t bytes) {
+  const size_t rows = random_size(1 + bytes / 512);
+  return {bytes / rows, rows};
+}
+
+inline void reallocate(Worker &w) {
+  Block &block = w.any_block();
+  const size_t bytes = w.size();
+  w.retire(block), block = w.make(w.somewhere(bytes), random_contents(bytes));
+}
+
+// Allocates if the block is not pitched yet.
+inline void resize_pitched(Worker &w) {
+  Block &block = w.first_block();
+  const auto [row_bytes, rows] = pitched_shape(w.size());
+  const size_t old_pitch = block.pitch;
+  if (old_pitch) {
+    OK(ucl_device_resize_pitched(&block.data, &block.pitch, row_bytes, rows, UCL_RESIZE_KEEP));
+    const Rectangle kept = {std::min(row_bytes, old_pitch), std::min(rows, block.model.size() / old_pitch)};
+    Block saved = w.make(DEVICE, Bytes(kept.row_bytes * kept.rows));
+    ISSUE(w, ucl_memcpy_2d, saved.data, kept.row_bytes, block.data, block.pitch, kept.row_bytes, kept.rows);
+    kept.copy(saved.model.data(), kept.row_bytes, block.model.data(), old_pitch), w.retire(saved);
+  } else {
+    w.retire(block);
+    OK(ucl_device_alloc_pitched(&block.data, &block.pitch, row_bytes, rows));
+  }
+  block.model = random_contents(rows * block.pitch);
+  w.store(block, 0);
+}
+
+inline void resize(Worker &w) {
+  Block &block = *w.span(1).block;
+  if (block.where == MALLOCED) return;
+  const size_t bytes = w.size();
+  const ucl_resize_mode mode = one_in(2) ? UCL_RESIZE_KEEP : UCL_RESIZE_DISCARD;
+  const size_t kept = mode == UCL_RESIZE_KEEP ? std::min(bytes, block.model.size()) : 0;
+  if (mode == UCL_RESIZE_DISCARD) w.observe(block);
+  OK((block.where == DEVICE ? ucl_device_resize : ucl_host_resize)(&block.data, bytes, mode));
+  block.model.resize(bytes), block.pitch = 0;
+  random_bytes(block.model.data() + kept, bytes - kept);
+  w.store(block, kept), w.changed(block);
+  ucl_pointer_info info;
+  OK(ucl_pointer_get_info(Span{&block, bytes - 1}.data(), &info));
+  CHECK(info.block == block.data && info.block_bytes == bytes);
+}
+
+inline void zero(Worker &w) {
+  const size_t bytes = w.size();
+  const Span dst = w.span(bytes);
+  ISSUE(w, ucl_zero, dst.data(), bytes);
+  memset(dst.model(), 0, bytes), w.changed(*dst.block);
+}
+
+inline void zero_2d(Worker &w) {
+  const Rectangle shape = Rectangle::random(w.size());
+  const size_t pitch = shape.random_pitch();
+  const Span dst = w.span(shape.reach(pitch));
+  ISSUE(w, ucl_zero_2d, dst.data(), pitch, shape.row_bytes, shape.rows);
+  shape.copy(dst.model(), pitch, Bytes(shape.row_bytes).data(), 0), w.changed(*dst.block);
+}
+
+inline void copy(Worker &w) {
+  const size_t bytes = w.size();
+  const Span dst = w.span(bytes), src = w.span(bytes);
+  ISSUE(w, ucl_memcpy, dst.data(), src.data(), bytes);
+  memmove(dst.model(), src.model(), bytes), w.changed(*dst.block);
+}
+
+inline void copy_2d(Worker &w) {
+  const Rectangle shape = Rectangle::random(w.size());
+  const size_t dst_pitch = shape.random_pitch(), src_pitch = shape.random_pitch();
+  const Span dst = w.span(shape.reach(dst_pitch)), src = w.span(shape.reach(src_pitch));
+  ISSUE(w, ucl_memcpy_2d, dst.data(), dst_pitch, src.data(), src_pitch, shape.row_bytes, shape.rows);
+  shape.copy(dst.model(), dst_pitch, src.model(), src_pitch), w.changed(*dst.block);
+}
+
+class Image {
+public:
+  explicit Image(Worker &w) : texel_(size_t(1) << random_below(3)), width_(random_size(256)), height_(random_size(64)) {
+    OK(ucl_image_alloc(&image_, UCL_TYPE_U8, texel_, width_, height_));
+    model_ = random_contents(pitch() * height_);
+    const ucl_region whole = {image_, 0, 0, nullptr, 0}, contents = {nullptr, 0, 0, model_.data(), pitch()};
+    ISSUE(w, ucl_image_copy, &whole, &contents, pitch(), height_);
+  }
+
+  Image(const Image &) = delete;
+  ~Image() { OK(ucl_image_free(image_)); }
+
+  // Into, out of or within the image.
+  void use(Worker &w) {
+    const Rectangle shape = {texel_ * (1 + random_below(width_)), 1 + random_below(height_)};
+    const size_t linear_pitch = shape.random_pitch();
+    const Span span = w.span(shape.reach(linear_pitch));
+    const Corner linear = {{nullptr, 0, 0, span.data(), linear_pitch}, span.model(), linear_pitch};
+    const size_t direction = random_below(3);
+    const Corner dst = direction == 0 ? linear : corner(shape), src = direction == 1 ? linear : corner(shape);
+    ISSUE(w, ucl_image_copy, &dst.region, &src.region, shape.row_bytes, shape.rows);
+    shape.copy(dst.model, dst.pitch, src.model, src.pitch), w.changed(*span.block);
+  }
+
+private:
+  struct Corner {
+    ucl_region region;
+    char *model;
+    size_t pitch;
+  };
+
+  size_t pitch() const { return width_ * texel_; }
+
+  Corner corner(Rectangle shape) {
+    const size_t x = random_below(width_ - shape.row_bytes / texel_ + 1), y = random_below(height_ - shape.rows + 1);
+    return {{image_, x, y, nullptr, 0}, &model_[y * pitch() + x * texel_], pitch()};
+  }
+
+  ucl_image *image_;
+  size_t texel_, width_, height_;
+  Bytes model_;
+};
