@@ -71,8 +71,7 @@ TEST(events) {
   REFUSES_EACH(bad_handles_or_null("end", EVENT), ucl_event_elapsed(recorded, bad->pointer, OUT));
   REFUSES_EACH(bad_addresses("milliseconds"), ucl_event_elapsed(recorded, recorded, bad->pointer));
   REFUSED(INVALID, "done is NULL", ucl_event_query(recorded, NULL));
-  /* On a GPU the message is the driver's. */
-  const char *never = on_gpu() ? "" : "never recorded";
+  const char *never = "start or end was never recorded";
   REFUSED(UCL_STATUS_INVALID_HANDLE, never, ucl_event_elapsed(unrecorded, recorded, OUT));
   REFUSED(UCL_STATUS_INVALID_HANDLE, never, ucl_event_elapsed(recorded, unrecorded, OUT));
   OK(ucl_event_destroy(recorded));

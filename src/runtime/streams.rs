@@ -5,7 +5,7 @@ use super::handles::Handles;
 use super::queue::{Queue, Timeline};
 use super::{checking, select};
 use crate::backend::Backend;
-use crate::error::{Result, ensure};
+use crate::error::{Result, Status, ensure, error};
 use crate::types::{Memory, Order, Stream};
 
 static STREAMS: Handles<&Context> = Handles::new("stream");
@@ -85,6 +85,10 @@ pub fn elapsed_ms(start: usize, end: usize) -> Result<f32> {
     in_context(context, |backend| {
         backend.wait_for_event(start)?;
         backend.wait_for_event(end)?;
-        backend.elapsed_ms(start, end)
+        // Both handles are live, so this is all that the back end can mean.
+        backend.elapsed_ms(start, end).map_err(|cause| match cause.status() {
+            Status::InvalidHandle => error!(InvalidHandle, "start or end was never recorded; both must have been"),
+            _ => cause,
+        })
     })
 }
