@@ -21,8 +21,9 @@ impl<F: Fence> Pool<F> {
             Point::On(queued) | Point::Staging(queued) => Some(queued),
             Point::Plain => None,
         };
-        let lanes = &mut inner.lanes;
-        let lane = queued.map_or(PENDING, |queued| lanes.of_stream(queued.id).unwrap_or_else(|| lanes.open(queued.id)));
+        let Inner { heap, lanes, .. } = inner;
+        let lane =
+            queued.map_or(PENDING, |queued| lanes.of_stream(queued.id).unwrap_or_else(|| lanes.open(heap, queued.id)));
         inner.heap.mark_unused(id);
         inner.lanes.put(&mut inner.heap, lane, id);
         if matches!(point, Point::Staging(_)) || inner.lanes.wants_fence(lane, inner.stats.idle_cap) {

@@ -18,6 +18,8 @@ pub const PENDING: LaneId = 1;
 /// A stream keeps freed blocks up to this size whole, by class, and merges them only when memory is short.
 pub const MAX_CACHED: usize = 16 << 20;
 const CACHED_CLASSES: usize = 105;
+/// More streams than most programs keep at once.
+const FEW_STREAMS: usize = 64;
 
 struct Lane<F> {
     lists: FreeLists,
@@ -42,6 +44,8 @@ impl<F> Lane<F> {
 pub struct Lanes<F> {
     lanes: Slab<Lane<F>>,
     by_stream: FxHashMap<u64, LaneId>,
+    /// With this many streams, the next to come first closes the lanes that have ended.
+    crowded_at: usize,
     /// Stamps frees, and advances with each fence.
     clock: u64,
     /// Bytes outside `CLEAN`.
@@ -52,7 +56,7 @@ pub struct Lanes<F> {
 impl<F: Fence> Lanes<F> {
     pub fn new() -> Self {
         let lanes = [CLEAN, PENDING].into_iter().map(|id| (id as usize, Lane::new())).collect();
-        Self { lanes, by_stream: FxHashMap::default(), clock: 1, waiting: 0, unfenced: 0 }
+        Self { lanes, by_stream: FxHashMap::default(), crowded_at: FEW_STREAMS, clock: 1, waiting: 0, unfenced: 0 }
     }
 
     #[inline]
@@ -61,7 +65,12 @@ impl<F: Fence> Lanes<F> {
     }
 
     #[cold]
-    pub fn open(&mut self, stream: u64) -> LaneId {
+    pub fn open(&mut self, heap: &mut Heap, stream: u64) -> LaneId {
+        // Nothing says when a stream is destroyed, and its lane holds events. Doubling keeps the cost per lane constant.
+        if self.by_stream.len() >= self.crowded_at {
+            self.harvest_all(heap, None);
+            self.crowded_at = FEW_STREAMS.max(2 * self.by_stream.len());
+        }
         let id = self.lanes.insert(Lane::new()) as LaneId;
         self.by_stream.insert(stream, id);
         id
