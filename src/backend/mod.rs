@@ -47,7 +47,7 @@ pub enum StreamState {
 pub trait Platform: Send + Sync {
     fn name(&self) -> &'static CStr;
     fn devices(&self) -> &[DeviceInfo];
-    fn current(&self) -> Option<ContextRef>;
+    fn current(&self) -> Result<Option<ContextRef>>;
     /// Retains the device's primary context, if that has not been done since it was last reset.
     fn primary(&self, device: usize) -> Result<ContextRef>;
     /// Of a stream that is not implicit.
@@ -91,8 +91,8 @@ pub trait Backend: Send + Sync {
     fn reserve(&self, memory: Memory, bytes: usize) -> Result<usize>;
     fn release(&self, memory: Memory, base: usize, bytes: usize);
 
-    /// Whether this context's kernels can reach device memory of another.
-    fn can_reach(&self, address: usize) -> bool;
+    /// Fails unless this context's kernels can reach device memory of another.
+    fn reach(&self, address: usize) -> Result;
 
     fn create_stream(&self, non_blocking: bool) -> Result<Stream>;
     fn destroy_stream(&self, stream: Stream) -> Result;

@@ -122,11 +122,12 @@ fn free_in(Slab { context, memory, .. }: Slab, address: usize, stream: Option<St
         }
         // Another context's stream: the owner's default stream takes over the ordering.
         let mut freed = false;
-        queue.visit(context, |visited| {
+        let ordered = queue.visit(context, |visited| {
             freed = put(visited.point());
             Ok(())
-        })?;
-        return Ok(freed);
+        });
+        // A failure would tell the caller that the block is still theirs.
+        return if freed { Ok(true) } else { ordered.map(|()| false) };
     }
     wait_for_other_contexts(context, memory)?;
     Ok(put(Point::Plain))
@@ -135,7 +136,7 @@ fn free_in(Slab { context, memory, .. }: Slab, address: usize, stream: Option<St
 /// As `cuMemFreeHost` does, since the owner's fences do not cover them.
 fn wait_for_other_contexts(owner: &'static Context, memory: Memory) -> Result {
     let Some(device) = owner.device.filter(|_| owner.is_discrete) else { return Ok(()) };
-    if let Some(current) = platform()?.current().filter(|current| current.id != owner.id) {
+    if let Some(current) = platform()?.current().ok().flatten().filter(|current| current.id != owner.id) {
         Context::of(current).and_then(Context::wait_for_all).ok();
     }
     owner.wait_for_guests();

@@ -132,6 +132,11 @@ impl Context {
         Ok(Entered(self, self.backend.enter()?))
     }
 
+    /// None if the context has died.
+    pub fn enter_if_alive(&'static self) -> Result<Option<Entered>> {
+        self.is_alive().then(|| self.enter()).transpose()
+    }
+
     /// After the work so far on one stream, or on all of them.
     pub fn fence(&'static self, stream: Option<Stream>) -> Result<Event> {
         if !self.is_discrete || self.is_buried() {
@@ -145,11 +150,7 @@ impl Context {
     }
 
     pub fn wait_for_all(&'static self) -> Result {
-        if !self.is_alive() {
-            return Ok(());
-        }
-        let _entered = self.enter()?;
-        self.backend.synchronize(None)
+        self.enter_if_alive()?.map_or(Ok(()), |_entered| self.backend.synchronize(None))
     }
 
     pub fn add_guest(&self, guest: &'static Self) {

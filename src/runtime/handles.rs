@@ -1,5 +1,7 @@
 //! Tables of the objects that users hold handles to.
 
+use super::context::Context;
+use crate::backend::Backend;
 use crate::error::{Error, Result, error};
 use crate::types::new_handle;
 use parking_lot::RwLock;
@@ -33,6 +35,22 @@ impl<T: Clone> Handles<T> {
     pub fn remove(&self, handle: usize) -> Result<Option<T>> {
         let removed = self.objects.write().remove(&handle);
         if removed.is_some() || handle == 0 { Ok(removed) } else { Err(self.unknown(self.noun, handle)) }
+    }
+
+    /// Removes an object and runs `work` in its context, unless it died with that. If the context cannot be entered,
+    /// the handle stays valid.
+    pub fn destroy(
+        &self,
+        handle: usize,
+        context_of: impl FnOnce(&T) -> &'static Context,
+        work: impl FnOnce(&dyn Backend, T) -> Result,
+    ) -> Result {
+        if handle == 0 {
+            return Ok(());
+        }
+        let context = context_of(&self.get(self.noun, handle)?);
+        let entered = context.enter_if_alive()?;
+        self.remove(handle)?.zip(entered).map_or(Ok(()), |(object, _entered)| work(&*context.backend, object))
     }
 
     fn unknown(&self, name: &str, handle: usize) -> Error {

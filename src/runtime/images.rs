@@ -5,8 +5,8 @@ use super::copy::Pitched;
 use super::handles::Handles;
 use super::queue::Queue;
 use super::registry::Located;
-use super::{copy, pageable, routes, select, streams};
-use crate::backend::Texels;
+use super::{copy, pageable, routes, select};
+use crate::backend::{Backend, Texels};
 use crate::error::{Result, ensure};
 use crate::host_vec::try_vec;
 use crate::plan::Operand;
@@ -43,10 +43,10 @@ pub fn create(shape: ImageShape) -> Result<usize> {
 }
 
 pub fn destroy(handle: usize) -> Result {
-    let Some(image) = IMAGES.remove(handle)? else { return Ok(()) };
-    streams::destroy_in(Some(image.context), |backend| {
+    let destroy = |backend: &dyn Backend, image: Image| {
         backend.synchronize(None).and(backend.destroy_texture(image.texture)).and(backend.destroy_image(image.handle))
-    })
+    };
+    IMAGES.destroy(handle, |image| image.context, destroy)
 }
 
 pub fn texture(handle: usize) -> Result<u64> {

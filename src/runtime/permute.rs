@@ -2,7 +2,7 @@
 
 use super::queue::Queue;
 use super::registry::Located;
-use crate::error::{Result, ensure};
+use crate::error::{Result, ensure, error};
 use crate::plan::permute::{Array, Permutation, Shape};
 use crate::types::{Order, Space};
 
@@ -71,8 +71,12 @@ pub(super) fn execute(queue: &Queue, batch: &Permutation, operands: &[&Located])
             InvalidPointer,
             "{name} is pageable, but other arrays are on the device"
         );
-        let is_in_reach = home.is_none_or(|home| home == queue.context || queue.backend().can_reach(operand.address));
-        ensure!(is_in_reach, InvalidPointer, "{name} belongs to another context than data, without peer access");
+        if home.is_some_and(|home| home != queue.context) {
+            queue.backend().reach(operand.address).map_err(|cause| {
+                let cause = cause.message();
+                error!(InvalidPointer, "{name} belongs to another context than data, without peer access ({cause})")
+            })?;
+        }
     }
     queue.backend().permute(batch, queue.stream())?;
     let touches_host = operands.iter().any(|found| found.home.is_none());

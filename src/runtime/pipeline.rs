@@ -53,16 +53,22 @@ impl Rings {
         self.returned.notify_one();
     }
 
-    fn drain(&self) -> VecDeque<Ring> {
-        let (idle, count) = &mut *self.state.lock();
-        *count -= idle.len();
-        self.returned.notify_all();
-        std::mem::take(idle)
+    /// Gives each idle ring to `release`, and keeps the first that it fails on.
+    fn drain(&self, release: impl Fn(&Ring) -> Result) -> Result {
+        for ring in std::iter::from_fn(|| self.state.lock().0.pop_front()).take(MAX_RINGS) {
+            if let Err(error) = release(&ring) {
+                self.put(ring);
+                return Err(error);
+            }
+            self.state.lock().1 -= 1;
+            self.returned.notify_one();
+        }
+        Ok(())
     }
 
     pub fn trim(&self, context: &'static Context) -> Result {
         let _entered = context.enter()?;
-        self.drain().into_iter().try_for_each(|ring| {
+        self.drain(|ring| {
             ring.last_use.as_ref().map_or(Ok(()), Event::wait)?;
             context.backend.release(Memory::Pinned, ring.base, RING_BYTES);
             Ok(())
@@ -70,7 +76,11 @@ impl Rings {
     }
 
     pub fn abandon(&self, context: &Context) {
-        self.drain().into_iter().for_each(|ring| context.backend.abandon(Memory::Pinned, ring.base, RING_BYTES));
+        let abandon = |ring: &Ring| {
+            context.backend.abandon(Memory::Pinned, ring.base, RING_BYTES);
+            Ok(())
+        };
+        self.drain(abandon).ok();
     }
 }
 

@@ -22,12 +22,15 @@ use parking_lot::Mutex;
 use std::cell::RefCell;
 use std::sync::Arc;
 
+#[derive(Default)]
 enum Work {
+    #[default]
     Nothing,
     Blocks(BlockPlan),
     Permutation(PermutePlan),
 }
 
+#[derive(Default)]
 struct Plan {
     work: Work,
     /// The lists or tables. They serve runs on the host, and are uploaded once to each context that runs the plan.
@@ -38,13 +41,13 @@ struct Plan {
 static PLANS: Handles<Arc<Plan>> = Handles::new("plan");
 
 impl Plan {
-    fn register(queue: Option<&Queue>, work: Work, bytes: &[u8]) -> Result<usize> {
+    fn new(queue: &Queue, work: Work, bytes: &[u8]) -> Result<Self> {
         let mut storage = try_vec(0, bytes.len().div_ceil(8))?;
         crate::backend::cpu::rows::move_bytes(storage.as_mut_ptr() as usize, bytes.as_ptr() as usize, bytes.len());
         let plan = Self { work, storage, uploads: Mutex::default() };
         // Now, so that the first run neither waits nor is refused by a capture.
-        queue.map(|queue| plan.storage_for(queue, !queue.context.is_discrete)).transpose()?;
-        Ok(PLANS.add(Arc::new(plan)))
+        plan.storage_for(queue, !queue.context.is_discrete)?;
+        Ok(plan)
     }
 
     fn storage_for(&self, queue: &Queue, on_host: bool) -> Result<(usize, Space)> {
@@ -83,18 +86,18 @@ impl Drop for Plan {
 
 /// Builds in the context of the first device operand, or else the caller's.
 fn build(operands: &[&Located], make: impl FnOnce(&Queue) -> Result<(Work, Vec<u8>)>) -> Result<usize> {
-    let mut handle = 0;
+    let mut plan = Plan::default();
     Queue::run_for(Some(super::select::ambient()?), Order::Blocking, operands, |queue| {
         let (work, storage) = make(queue)?;
-        handle = Plan::register(Some(queue), work, &storage)?;
+        plan = Plan::new(queue, work, &storage)?;
         Ok(())
     })?;
-    Ok(handle)
+    Ok(PLANS.add(Arc::new(plan)))
 }
 
 pub fn for_blocks(request: &blocks::Request) -> Result<usize> {
     if request.is_empty() {
-        return Plan::register(None, Work::Nothing, &[]);
+        return Ok(PLANS.add(Arc::default()));
     }
     let array = |name| Operand::new(name, crate::pool::GRANULE, Space::Device);
     let (copy, lists, _) = request.check(Site::Any, &array("the target"), &array("the source"))?;
@@ -109,11 +112,18 @@ pub fn for_blocks(request: &blocks::Request) -> Result<usize> {
     })
 }
 
+fn try_copy(bytes: &[u8]) -> Result<Vec<u8>> {
+    let mut copy = Vec::new();
+    copy.try_reserve_exact(bytes.len())?;
+    copy.extend_from_slice(bytes);
+    Ok(copy)
+}
+
 /// The request's data and buffer give only their sizes.
 pub fn for_permutation(request: &permute::Request) -> Result<usize> {
     let shape = request.shape;
     if shape.is_empty() {
-        return Plan::register(None, Work::Nothing, &[]);
+        return Ok(PLANS.add(Arc::default()));
     }
     let (tables, records) = (request.tables.locate()?, request.records.locate()?.0);
     let scaling = request.scaling.map(Argument::locate).transpose()?.map(|scaling| scaling.0.operand);
@@ -123,7 +133,7 @@ pub fn for_permutation(request: &permute::Request) -> Result<usize> {
         Permutation::new(shape, tables.1, records.operand, scaling, sized(request.data), sized(request.buffer))?;
     build(&[&tables.0, &records], |queue| {
         let fetch = |place, bytes| {
-            lists::download(queue, place, bytes).map(|words| slice::<u8>(words.as_ptr() as usize, bytes).to_vec())
+            lists::download(queue, place, bytes).and_then(|words| try_copy(slice(words.as_ptr() as usize, bytes)))
         };
         let records = lists::download(queue, batch.records, shape.count * size_of::<Record>())?;
         let scaling = batch.scaling.map(|place| fetch(place, shape.count * shape.real.bytes())).transpose()?;
@@ -136,7 +146,7 @@ pub fn for_permutation(request: &permute::Request) -> Result<usize> {
                 let wanted = known_bytes.saturating_sub(offset).min(512 << 10).max(bytes);
                 (*start, *contents) = (offset, fetch((batch.tables.0 + offset, batch.tables.1), wanted)?);
             }
-            Ok(contents[offset - *start..][..bytes].to_vec())
+            try_copy(&contents[offset - *start..][..bytes])
         };
         let records = slice(records.as_ptr() as usize, shape.count);
         let (plan, storage) = PermutePlan::new(shape, &batch.field_limits, records, scaling.as_deref(), read)?;

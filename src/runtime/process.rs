@@ -10,7 +10,7 @@ use crate::error::{Result, ensure, error};
 use crate::settings::{BackendChoice, settings};
 use crate::types::Memory;
 use std::io::Write;
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 const UNUSED: u8 = 0;
@@ -56,7 +56,9 @@ fn end_watched_call(result: Result) -> Result {
 }
 
 /// The back end, and why it was chosen.
-static CHOICE: LazyLock<Result<(Box<dyn Platform>, String)>> = LazyLock::new(|| {
+type Choice = (Box<dyn Platform>, String);
+
+fn choose() -> Result<Choice> {
     let wanted = settings()?.backend;
     if wanted == Some(BackendChoice::Cpu) {
         return Ok((Box::new(CpuPlatform::new()), "UCL_BACKEND is cpu".into()));
@@ -70,17 +72,28 @@ static CHOICE: LazyLock<Result<(Box<dyn Platform>, String)>> = LazyLock::new(|| 
         Probe::Absent(reason) if wanted.is_some() => Err(error!(NoBackend, "UCL_BACKEND is cuda, but {reason}")),
         Probe::Absent(reason) => Ok((Box::new(CpuPlatform::new()), reason.into())),
     }
-});
+}
+
+/// Only a success is kept, so that a passing failure of the driver does not end the library for the process.
+#[inline]
+fn choice() -> Result<&'static Choice> {
+    static CHOICE: OnceLock<Choice> = OnceLock::new();
+    #[cold]
+    fn start() -> Result<&'static Choice> {
+        choose().map(|choice| CHOICE.get_or_init(|| choice))
+    }
+    CHOICE.get().map_or_else(start, Ok)
+}
 
 #[inline]
 pub fn platform() -> Result<&'static dyn Platform> {
-    CHOICE.as_ref().map(|(platform, _)| &**platform).map_err(Clone::clone)
+    choice().map(|(platform, _)| &**platform)
 }
 
 /// What a person needs to know about this build and this machine, one fact a line.
 pub fn describe() -> String {
     let mut lines = vec![format!("uclmem {}", env!("CARGO_PKG_VERSION")), format!("kernels: {ARCHITECTURES}")];
-    lines.push(match &*CHOICE {
+    lines.push(match choice() {
         Ok((platform, reason)) => format!("back end: {} ({reason})", platform.name().to_string_lossy()),
         Err(error) => format!("back end: none ({})", error.message()),
     });

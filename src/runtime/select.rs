@@ -18,7 +18,7 @@ pub fn checked_device(name: &str, device: i32) -> Result<usize> {
 }
 
 pub fn select(device: usize) -> Result {
-    SELECTION.set(Some((device, platform()?.current().map(|current| current.id))));
+    SELECTION.set(Some((device, platform()?.current()?.map(|current| current.id))));
     Ok(())
 }
 
@@ -30,7 +30,7 @@ pub fn has_selection() -> bool {
 /// The current context, unless this thread has selected another device since; otherwise a device.
 #[inline]
 fn preference() -> Result<std::result::Result<&'static Context, usize>> {
-    let current = platform()?.current().map(Context::of).transpose()?;
+    let current = platform()?.current()?.map(Context::of).transpose()?;
     Ok(match (current, SELECTION.get()) {
         (Some(current), Some((device, id))) if id == Some(current.id) && current.device != Some(device) => Err(device),
         (Some(current), _) => Ok(current),
@@ -63,7 +63,7 @@ pub fn ambient_if_started() -> Result<Option<&'static Context>> {
 
 /// The current context if it is on this device, else the device's primary context.
 pub fn on_device(device: usize) -> Result<&'static Context> {
-    let current = platform()?.current().map(Context::of).transpose()?;
+    let current = platform()?.current()?.map(Context::of).transpose()?;
     current.filter(|current| current.device == Some(device)).map_or_else(|| primary(device), Ok)
 }
 

@@ -27,10 +27,12 @@ impl Slab {
 
     fn give_back(&self) {
         let (backend, bytes) = (&self.context.backend, self.bytes + 2 * checking::guard_bytes());
-        match self.context.enter() {
-            Ok(_entered) => backend.release(self.memory, self.start(), bytes),
-            Err(_) => backend.abandon(self.memory, self.start(), bytes),
+        if self.context.is_buried() {
+            return backend.abandon(self.memory, self.start(), bytes);
         }
+        // The driver finds memory by its address, so this is worth trying even from outside the context.
+        let _entered = self.context.enter();
+        backend.release(self.memory, self.start(), bytes);
     }
 }
 

@@ -17,18 +17,13 @@ fn in_context<T>(context: &'static Context, work: impl FnOnce(&dyn Backend) -> R
     work(&*context.backend)
 }
 
-/// What died with its context needs no destroying.
-pub(super) fn destroy_in(context: Option<&'static Context>, work: impl FnOnce(&dyn Backend) -> Result) -> Result {
-    context.filter(|context| context.is_alive()).map_or(Ok(()), |context| in_context(context, work))
-}
-
 pub fn create(non_blocking: bool) -> Result<usize> {
     let context = select::ambient()?;
     Ok(STREAMS.add_as(in_context(context, |backend| backend.create_stream(non_blocking))?.0, context))
 }
 
 pub fn destroy(stream: Stream) -> Result {
-    destroy_in(STREAMS.remove(stream.0)?, |backend| backend.destroy_stream(stream))
+    STREAMS.destroy(stream.0, |&context| context, |backend, _| backend.destroy_stream(stream))
 }
 
 pub fn synchronize(stream: Stream) -> Result {
@@ -56,7 +51,7 @@ pub fn create_event() -> Result<usize> {
 }
 
 pub fn destroy_event(event: usize) -> Result {
-    destroy_in(EVENTS.remove(event)?, |backend| backend.destroy_event(event))
+    EVENTS.destroy(event, |&context| context, |backend, _| backend.destroy_event(event))
 }
 
 pub fn record(event: usize, stream: Stream) -> Result {

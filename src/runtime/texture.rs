@@ -2,7 +2,6 @@
 
 use super::context::Context;
 use super::registry::Located;
-use super::streams;
 use crate::backend::Texels;
 use crate::error::{Result, ensure, error};
 use crate::pool::GRANULE;
@@ -21,9 +20,13 @@ static BINDING: Mutex<Option<Binding>> = Mutex::new(None);
 /// Replaces the binding with this address and size, or with none.
 pub fn bind(range: Option<(usize, usize)>) -> Result {
     let new = range.map(|(address, bytes)| Binding { address, bytes, object: None });
-    let old = std::mem::replace(&mut *BINDING.lock(), new);
-    let Some((context, object)) = old.and_then(|old| old.object) else { return Ok(()) };
-    streams::destroy_in(Some(context), |backend| backend.synchronize(None).and(backend.destroy_texture(object)))
+    let mut binding = BINDING.lock();
+    let old = binding.and_then(|old| old.object);
+    let entered = old.map_or(Ok(None), |(context, _)| context.enter_if_alive())?;
+    *binding = new;
+    drop(binding);
+    let Some(((Context { backend, .. }, object), _entered)) = old.zip(entered) else { return Ok(()) };
+    backend.synchronize(None).and(backend.destroy_texture(object))
 }
 
 /// The texture object, and the index in it of the bound range's first `int`.

@@ -46,8 +46,8 @@ impl Platform for CpuPlatform {
         &self.0
     }
 
-    fn current(&self) -> Option<ContextRef> {
-        Some(CONTEXT)
+    fn current(&self) -> Result<Option<ContextRef>> {
+        Ok(Some(CONTEXT))
     }
 
     fn primary(&self, _: usize) -> Result<ContextRef> {
@@ -122,8 +122,8 @@ impl Backend for Cpu {
         if pooling_is_off() { memory::free_checked(base) } else { memory::unmap(base, bytes) }
     }
 
-    fn can_reach(&self, _: usize) -> bool {
-        true
+    fn reach(&self, _: usize) -> Result {
+        Ok(())
     }
 
     fn create_stream(&self, _: bool) -> Result<Stream> {

@@ -61,6 +61,17 @@ fn failure(code: u32, function: &str) -> Error {
     Error::new(status, format_args!("{function} failed with CUDA error {code}: {}", text.to_string_lossy()))
 }
 
+/// Whether a failure says that the context or the driver has gone. Others, such as a kernel's fault, say nothing of that.
+pub fn is_gone(result: CUresult) -> bool {
+    // Invalid value, not initialised, deinitialised, invalid context, invalid handle and context destroyed.
+    matches!(result as u32, 1 | 3 | 4 | 201 | 400 | 709)
+}
+
+pub fn has_function(name: &CStr) -> bool {
+    // SAFETY: `CudaPlatform::start` has found the driver, and the symbol is not used.
+    unsafe { sys::culib().get::<*const ()>(name.to_bytes_with_nul()).is_ok() }
+}
+
 pub fn raw_stream(stream: Stream) -> sys::CUstream {
     stream.0 as sys::CUstream
 }

@@ -22,7 +22,7 @@ use crate::plan::rows::{Claims, RowCopy};
 use crate::pool::Capture;
 use crate::types::{Memory, Order, Space, Stream};
 use cudarc::driver::sys::{self, CUdevice_attribute::*, CUpointer_attribute::*, CUresult};
-use driver::{check, cu, cu_get, cu_raw, device_attribute, pointer_attributes, raw_stream};
+use driver::{check, cu, cu_get, cu_raw, device_attribute, is_gone, pointer_attributes, raw_stream};
 use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
 use std::ffi::c_void;
@@ -34,6 +34,7 @@ pub struct Cuda {
     handle: usize,
     id: u64,
     driver_version: i32,
+    has_context_events: bool,
     limits: tuning::Limits,
     /// Whether the device reads pageable memory where it lies, so that the driver need not stage it.
     reads_pageable: bool,
@@ -59,15 +60,21 @@ fn pin(bytes: usize) -> Result<usize> {
     })
 }
 
-fn exchange_capture_mode(mut mode: u32) -> u32 {
-    cu_raw!(cuThreadExchangeStreamCaptureMode(std::ptr::from_mut(&mut mode).cast()));
-    mode
+fn exchange_capture_mode(mut mode: u32) -> Result<u32> {
+    cu!(cuThreadExchangeStreamCaptureMode(std::ptr::from_mut(&mut mode).cast())).map(|()| mode)
+}
+
+fn pop_if(pushed: bool) {
+    if pushed {
+        cu_get!(|popped| cuCtxPopCurrent_v2(popped)).ok();
+    }
 }
 
 impl Cuda {
     fn open(context: ContextRef, platform: &platform::CudaPlatform) -> Result<(Self, usize)> {
         let ContextRef { handle, id } = context;
-        let mut cuda = Self { handle, id, driver_version: platform.driver_version, ..Self::default() };
+        let platform::CudaPlatform { driver_version, has_context_events, .. } = *platform;
+        let mut cuda = Self { handle, id, driver_version, has_context_events, ..Self::default() };
         let entry = cuda.enter()?;
         let device = cuda.set_up(platform);
         cuda.leave(entry);
@@ -97,6 +104,15 @@ impl Cuda {
         self.device_address((self.mailbox, Space::Pinned)).map(|address| self.mailbox_on_device = address)
     }
 
+    /// A context is buried for good, so a failure that says nothing of its life counts as life.
+    fn mailbox_is_registered(&self) -> bool {
+        let (mut id, mut name) = (0u64, CU_POINTER_ATTRIBUTE_BUFFER_ID);
+        match cu_raw!(cuPointerGetAttributes(1, &mut name, &mut (&raw mut id).cast(), self.mailbox as u64)) {
+            CUresult::CUDA_SUCCESS => id == self.mailbox_id,
+            result => !is_gone(result),
+        }
+    }
+
     /// Registered and write-combined memory may have another address in kernels.
     fn device_address(&self, (address, space): (usize, Space)) -> Result<u64> {
         match space {
@@ -110,8 +126,7 @@ impl Backend for Cuda {
     fn is_alive(&self) -> bool {
         let mut current = 0;
         (cu_raw!(cuCtxGetId(null_mut(), &mut current)) == CUresult::CUDA_SUCCESS && current == self.id)
-            || pointer_attributes(self.mailbox, [CU_POINTER_ATTRIBUTE_BUFFER_ID])
-                .is_ok_and(|id| id == [self.mailbox_id])
+            || self.mailbox_is_registered()
     }
 
     fn is_discrete(&self) -> bool {
@@ -119,7 +134,7 @@ impl Backend for Cuda {
     }
 
     fn can_record_all(&self) -> bool {
-        self.driver_version >= 12050
+        self.has_context_events
     }
 
     fn mailbox(&self) -> &Mailbox {
@@ -133,14 +148,12 @@ impl Backend for Cuda {
         }
         // In the default mode, even polling an event ends a capture that is under way on any thread.
         let relaxed = sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED as u32;
-        Ok(Entry { pushed, capture_mode: exchange_capture_mode(relaxed) })
+        Ok(Entry { pushed, capture_mode: exchange_capture_mode(relaxed).inspect_err(|_| pop_if(pushed))? })
     }
 
     fn leave(&self, entry: Entry) {
-        exchange_capture_mode(entry.capture_mode);
-        if entry.pushed {
-            cu_get!(|popped| cuCtxPopCurrent_v2(popped)).ok();
-        }
+        exchange_capture_mode(entry.capture_mode).ok();
+        pop_if(entry.pushed);
     }
 
     fn abandon(&self, memory: Memory, base: usize, bytes: usize) {
@@ -171,10 +184,9 @@ impl Backend for Cuda {
         .ok();
     }
 
-    fn can_reach(&self, address: usize) -> bool {
+    fn reach(&self, address: usize) -> Result {
         let mut mapped = 0u64;
         cu!(cuPointerGetAttribute((&raw mut mapped).cast(), CU_POINTER_ATTRIBUTE_DEVICE_POINTER, address as u64))
-            .is_ok()
     }
 
     fn create_stream(&self, non_blocking: bool) -> Result<Stream> {

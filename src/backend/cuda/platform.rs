@@ -1,6 +1,8 @@
 //! Finding the driver, and asking it about contexts, streams and pointers.
 
-use super::driver::{check, cu, cu_get, cu_raw, device_attribute, pointer_attributes, raw_stream};
+use super::driver::{
+    check, cu, cu_get, cu_raw, device_attribute, has_function, is_gone, pointer_attributes, raw_stream,
+};
 use super::{Cuda, kernels};
 use crate::backend::{Backend, ContextRef, Foreign, Platform, StreamState};
 use crate::error::{Result, ensure, error};
@@ -18,6 +20,8 @@ pub enum Probe {
 
 pub struct CudaPlatform {
     pub driver_version: i32,
+    /// Whether the driver has the calls that came with CUDA 12.5.
+    pub has_context_events: bool,
     devices: Vec<DeviceInfo>,
     /// The primary contexts that uclmem has retained; 0 for the others.
     primaries: Mutex<Vec<usize>>,
@@ -25,6 +29,17 @@ pub struct CudaPlatform {
 
 fn context_ref(handle: sys::CUcontext) -> Result<ContextRef> {
     Ok(ContextRef { handle: handle as usize, id: cu_get!(|id| cuCtxGetId(handle, id))? })
+}
+
+/// None if the context has gone.
+#[inline]
+fn live_context(handle: sys::CUcontext) -> Result<Option<ContextRef>> {
+    let mut id = 0;
+    match cu_raw!(cuCtxGetId(handle, &mut id)) {
+        CUresult::CUDA_SUCCESS => Ok(Some(ContextRef { handle: handle as usize, id })),
+        result if is_gone(result) => Ok(None),
+        result => check(result, "cuCtxGetId").map(|()| None),
+    }
 }
 
 fn describe(ordinal: i32) -> Result<DeviceInfo> {
@@ -96,7 +111,10 @@ impl CudaPlatform {
         if devices.is_empty() {
             return Ok(Probe::Absent("the CUDA driver sees no GPU"));
         }
-        Ok(Probe::Ready(Self { driver_version, primaries: Mutex::new(vec![0; devices.len()]), devices }))
+        let has_context_events =
+            driver_version >= 12050 && [c"cuCtxRecordEvent", c"cuStreamGetCtx_v2"].into_iter().all(has_function);
+        let primaries = Mutex::new(vec![0; devices.len()]);
+        Ok(Probe::Ready(Self { driver_version, has_context_events, primaries, devices }))
     }
 }
 
@@ -109,15 +127,20 @@ impl Platform for CudaPlatform {
         &self.devices
     }
 
-    fn current(&self) -> Option<ContextRef> {
-        context_ref(cu_get!(|handle| cuCtxGetCurrent(handle)).ok().filter(|handle| !handle.is_null())?).ok()
+    fn current(&self) -> Result<Option<ContextRef>> {
+        let mut handle = std::ptr::null_mut();
+        match cu_raw!(cuCtxGetCurrent(&mut handle)) {
+            CUresult::CUDA_SUCCESS if !handle.is_null() => live_context(handle),
+            result if is_gone(result) => Ok(None),
+            result => check(result, "cuCtxGetCurrent").map(|()| None),
+        }
     }
 
     fn primary(&self, device: usize) -> Result<ContextRef> {
         // A primary context keeps its handle through a reset, and has no id until it is retained again.
         let retained = &mut self.primaries.lock()[device];
         if *retained != 0
-            && let Ok(context) = context_ref(*retained as sys::CUcontext)
+            && let Some(context) = live_context(*retained as sys::CUcontext)?
         {
             return Ok(context);
         }
