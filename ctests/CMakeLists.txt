@@ -44,6 +44,7 @@ if(UCLMEM_HAS_KERNELS)
 endif()
 
 add_subdirectory(compat)
+add_subdirectory(faults)
 add_subdirectory(docs)
 
 add_test(NAME exports COMMAND ${PROJECT_SOURCE_DIR}/scripts/check-exports ${UCLMEM_LIBRARY_DIR}/libuclmem.so)

@@ -1,0 +1,40 @@
+// The table of everything that the mock has handed out.
+#include "driver.hpp"
+
+#include <algorithm>
+
+std::map<Handle, Resource> resources;
+
+Handle create(mock_resource type, Handle address, size_t bytes) {
+  // Above the default streams' handles.
+  static uint64_t last_id = 2;
+  const uint64_t id = ++last_id;
+  const Handle handle = address ? address : id;
+  REQUIRE(current_context() || type == MOCK_CONTEXT || type == MOCK_CODE);
+  REQUIRE(resources.emplace(handle, Resource{type, id, current_context(), bytes}).second);
+  return handle;
+}
+
+Resource &live(Handle handle, mock_resource type) {
+  const auto found = resources.find(handle);
+  REQUIRE(found != resources.end() && found->second.type == type);
+  return found->second;
+}
+
+int release(const Call &call, Handle handle, mock_resource type) {
+  live(handle, type).release_failed = true;
+  if (!call.fault) resources.erase(handle);
+  return call.fault;
+}
+
+size_t mock_live(mock_resource type) {
+  return std::count_if(resources.begin(), resources.end(),
+                       [&](const auto &entry) { return entry.second.type == type && !entry.second.release_failed; });
+}
+
+size_t mock_registered_bytes() {
+  size_t bytes = 0;
+  for (const auto &[address, resource] : resources)
+    if (resource.type == MOCK_REGISTRATION) bytes += resource.bytes;
+  return bytes;
+}
