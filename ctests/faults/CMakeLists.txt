@@ -34,6 +34,7 @@ endfunction()
 
 uclmem_fault_program(sweep scenario.c copy_scenarios.c kernel_scenarios.c memory_scenarios.c)
 uclmem_fault_program(exhaustion)
+uclmem_fault_program(teardown)
 uclmem_fault_program(drivers)
 add_dependencies(faults_drivers mock_driver_12_4)
 string(REGEX MATCH "^[0-9]+" nvcc_major "${CMAKE_CUDA_COMPILER_VERSION}")
@@ -44,7 +45,7 @@ target_compile_definitions(faults_drivers PRIVATE NVCC_MAJOR=${nvcc_major} MOCK_
 
 uclmem_fault_test(no_kernels drivers a_build_without_kernels_names_the_fix)
 if(UCLMEM_HAS_KERNELS)
-  foreach(program sweep exhaustion drivers)
+  foreach(program sweep exhaustion teardown drivers)
     uclmem_fault_test(${program} ${program})
   endforeach()
   # The Rust tests in scripts/test have built a library without kernels. If they have not run, this one is skipped.

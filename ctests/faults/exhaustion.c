@@ -5,10 +5,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-/* Every call here needs several steps' worth. */
-#define STEP_BYTES (MIB / 2)
 #define BYTES (4 * MIB)
-enum { INDICES = 1 << 18 };
+enum { INDICES = 1 << 17 };
 
 static void limit_address_space(rlim_t bytes) {
   struct rlimit limit;
@@ -24,10 +22,10 @@ static void starve(ucl_status (*call)(void)) {
   mallopt(M_MMAP_THRESHOLD, 64 * KIB), mallopt(M_ARENA_MAX, 1);
   OK(ucl_device_sync());
   size_t failures = 0;
-  for (;; failures++) {
+  for (size_t room = MIB / 2;; room += room / 4, failures++) {
     OK(ucl_pool_trim(device_pool(), 0));
-    trying("%zu bytes of room", (failures + 1) * STEP_BYTES);
-    limit_address_space(process_status("VmSize:") * KIB + (failures + 1) * STEP_BYTES);
+    trying("%zu bytes of room", room);
+    limit_address_space(process_status("VmSize:") * KIB + room);
     const ucl_status status = call();
     limit_address_space(RLIM_INFINITY);
     if (status == UCL_STATUS_OK) break;

@@ -13,7 +13,7 @@ enum {
   NO_CONTEXT = 2,
   /* It uses the mock's controls, so the CPU back end cannot run it. */
   DRIVER_ONLY = 4,
-  /* It moves megabytes, so it is repeated only a few times. */
+  /* It moves megabytes, so it is repeated only a few times, and leaves failing queries to the others. */
   LONG = 8,
 };
 

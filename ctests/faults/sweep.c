@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 enum { INVALID_VALUE = 1, OUT_OF_MEMORY = 2, ILLEGAL_ADDRESS = 700, UNKNOWN = 999 };
-enum { DRIVER_CALLS = CALL_MMAP - 1 };
 /* A fork's exit codes, apart from a failed check's. */
 enum { SURVIVED = 0, FAULT_NOT_REACHED = 2 };
 
@@ -46,19 +45,20 @@ static void sweep(unsigned kinds, int code, bool persists, unsigned excluded) {
   size_t injected = 0;
   for (const scenario *each = scenarios; each; each = each->next) {
     if (each->traits & excluded) continue;
-    for (size_t number = 1; in_fork(run_with, each, (mock_fault){kinds, number, code, persists}); number++) injected++;
+    mock_fault fault = {each->traits & LONG ? kinds & ~(CALL_THREAD | CALL_QUERY) : kinds, 1, code, persists};
+    for (; in_fork(run_with, each, fault); fault.number++) injected++;
   }
   CHECK(injected > 0);
   printf("%zu faults\n", injected);
 }
 
 TEST(each_driver_call_fails_once) {
-  sweep(DRIVER_CALLS, UNKNOWN, false, 0);
+  sweep(CALL_DRIVER, UNKNOWN, false, 0);
   trying("%s", mock_never_failed() ? mock_never_failed() : "");
   CHECK(!mock_never_failed());
 }
 
-TEST(the_context_is_poisoned_at_each_call) { sweep(DRIVER_CALLS & ~CALL_THREAD, ILLEGAL_ADDRESS, true, 0); }
+TEST(the_context_is_poisoned_at_each_call) { sweep(CALL_DRIVER & ~CALL_THREAD, ILLEGAL_ADDRESS, true, 0); }
 
 TEST(the_driver_runs_out_of_memory_at_each_call) {
   sweep(CALL_CREATE, OUT_OF_MEMORY, false, 0);

@@ -27,6 +27,8 @@ enum {
   CALL_COPY = 32,
   /* A kernel or a memset. */
   CALL_LAUNCH = 64,
+  /* All of those. */
+  CALL_DRIVER = 127,
   /* Not the driver's: see mock_before_mmap. */
   CALL_MMAP = 128,
 };
@@ -78,6 +80,8 @@ mock_thread mock_thread_state(void);
 
 /* What the program itself would do with the driver. None of these is counted, or fails. */
 uint64_t mock_context_create(int device);
+/* Destroys all that the context holds, as a reset does. */
+void mock_context_destroy(uint64_t context);
 void mock_context_make_current(uint64_t context);
 void mock_primary_retain(int device);
 void mock_capture_begin(void *stream);

@@ -27,6 +27,15 @@ int release(const Call &call, Handle handle, mock_resource type) {
   return call.fault;
 }
 
+void mock_context_destroy(Handle context) {
+  live(context, MOCK_CONTEXT);
+  for (auto each = resources.begin(); each != resources.end();) {
+    const auto &[handle, resource] = *each;
+    const bool is_shared = resource.type == MOCK_CONTEXT || resource.type == MOCK_CODE;
+    each = handle == context || (resource.context == context && !is_shared) ? resources.erase(each) : std::next(each);
+  }
+}
+
 size_t mock_live(mock_resource type) {
   return std::count_if(resources.begin(), resources.end(),
                        [&](const auto &entry) { return entry.second.type == type && !entry.second.release_failed; });
