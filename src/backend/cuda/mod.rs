@@ -1,5 +1,6 @@
 //! The CUDA back end, on the driver API and in contexts that belong to the caller.
 
+mod capture;
 mod driver;
 mod elementwise;
 mod elementwise_tuning;
@@ -27,7 +28,6 @@ use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
 use std::ffi::c_void;
 use std::ptr::null_mut;
-use std::sync::{Arc, Weak};
 
 #[derive(Default)]
 pub struct Cuda {
@@ -206,32 +206,7 @@ impl Backend for Cuda {
     }
 
     fn capture(&self, stream: Stream) -> Result<Capture> {
-        extern "C" fn drop_token(token: *mut c_void) {
-            // SAFETY: the pointer is from `Arc::into_raw` below, and the driver calls this once.
-            drop(unsafe { Arc::from_raw(token.cast::<()>()) });
-        }
-        let (mut id, mut graph) = (0, null_mut());
-        let status = cu_get!(|status| cuStreamGetCaptureInfo_v2(
-            raw_stream(stream),
-            status,
-            &mut id,
-            &mut graph,
-            null_mut(),
-            null_mut()
-        ))?;
-        if status != sys::CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_ACTIVE {
-            // A broken capture makes no graph. The driver refuses work on it, and frees still succeed.
-            return Ok(Capture { key: (0, stream.0), graph: Weak::new() });
-        }
-        let token = Arc::new(());
-        let capture = Capture { key: (id, stream.0), graph: Arc::downgrade(&token) };
-        let (token, unordered) =
-            (Arc::into_raw(token), sys::CUuserObject_flags::CU_USER_OBJECT_NO_DESTRUCTOR_SYNC as u32);
-        let object = cu_get!(|object| cuUserObjectCreate(object, token as *mut c_void, Some(drop_token), 1, unordered))
-            .inspect_err(|_| drop_token(token as *mut c_void))?;
-        let retained = cu!(cuGraphRetainUserObject(graph, object, 1, 0));
-        cu!(cuUserObjectRelease(object, 1))?;
-        retained.map(|()| capture)
+        capture::join(stream)
     }
 
     fn create_event(&self, timed: bool) -> Result<usize> {
