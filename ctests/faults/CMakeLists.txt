@@ -28,7 +28,7 @@ endfunction()
 # Further arguments name the cases to run.
 function(uclmem_fault_test name program)
   add_test(NAME faults_${name} COMMAND faults_${program} ${ARGN})
-  set_tests_properties(faults_${name} PROPERTIES SKIP_RETURN_CODE 77
+  set_tests_properties(faults_${name} PROPERTIES
     ENVIRONMENT "LD_LIBRARY_PATH=${here}/mock_driver;UCL_BACKEND=;UCL_CHECK=;UCL_POOL=;UCL_NUM_THREADS=2")
 endfunction()
 
@@ -43,12 +43,10 @@ if(NOT nvcc_major)
 endif()
 target_compile_definitions(faults_drivers PRIVATE NVCC_MAJOR=${nvcc_major} MOCK_12_4_FOLDER="${here}/mock_driver_12_4")
 
-uclmem_fault_test(no_kernels drivers a_build_without_kernels_names_the_fix)
 if(UCLMEM_HAS_KERNELS)
   foreach(program sweep exhaustion teardown drivers)
     uclmem_fault_test(${program} ${program})
   endforeach()
-  # The Rust tests in scripts/test have built a library without kernels. If they have not run, this one is skipped.
-  set_property(TEST faults_no_kernels APPEND PROPERTY
-    ENVIRONMENT LD_PRELOAD=${PROJECT_SOURCE_DIR}/target/debug/deps/libuclmem.so)
+else()
+  uclmem_fault_test(no_kernels drivers a_build_without_kernels_names_the_fix)
 endif()

@@ -90,9 +90,8 @@ TEST(loading_and_host_calls_leave_the_driver_alone) {
   CHECK(run_child("copies_on_the_host_before_and_after_start_up", "") == 0);
 }
 
-/* Run by name, with such a library loaded. */
+/* Run by name, in such a build. */
 CHILD(a_build_without_kernels_names_the_fix) {
-  if (!strstr(ucl_describe(), "kernels: none")) puts("skipped: the library has kernels"), exit(77);
   expect_refusal("", "built without GPU kernels: rebuild it with nvcc on PATH");
   expect("MOCK_CUDA_INIT=100", "back end: cpu");
 }

@@ -12,6 +12,8 @@ use parking_lot::Mutex;
 use std::ffi::CStr;
 use std::path::Path;
 
+const OR_CPU: &str = "or set UCL_BACKEND=cpu";
+
 pub enum Probe {
     Ready(CudaPlatform),
     /// There is no driver or no GPU, for this reason.
@@ -67,6 +69,18 @@ fn wait_for_primary(ordinal: usize) -> Result {
     waited.and(cu!(cuDevicePrimaryCtxRelease_v2(device)))
 }
 
+/// `nvcc_major` is zero in a build without kernels.
+fn check_versions(driver_version: i32, nvcc_major: i32) -> Result {
+    let (major, minor, needed) = (driver_version / 1000, driver_version % 1000 / 10, nvcc_major.max(12));
+    ensure!(
+        major >= needed,
+        NoBackend,
+        "the driver is for CUDA {major}.{minor}: install one for {needed}.0 or later, {OR_CPU}"
+    );
+    ensure!(nvcc_major > 0, NoBackend, "uclmem was built without GPU kernels: rebuild it with nvcc on PATH, {OR_CPU}");
+    Ok(())
+}
+
 impl CudaPlatform {
     /// Fails if there is a GPU that cannot be used.
     pub fn start() -> Result<Probe> {
@@ -79,33 +93,22 @@ impl CudaPlatform {
         if started == CUresult::CUDA_ERROR_NO_DEVICE || (started != CUresult::CUDA_SUCCESS && !has_gpu()) {
             return Ok(Probe::Absent("the CUDA driver sees no GPU"));
         }
-        let or_cpu = "or set UCL_BACKEND=cpu";
         let is_stub = started == CUresult::CUDA_ERROR_STUB_LIBRARY;
         ensure!(
             !is_stub,
             NoBackend,
-            "libcuda.so is the toolkit's stub: take its stubs folder off LD_LIBRARY_PATH, {or_cpu}"
+            "libcuda.so is the toolkit's stub: take its stubs folder off LD_LIBRARY_PATH, {OR_CPU}"
         );
         check(started, "cuInit").map_err(|cause| {
             error!(
                 NoBackend,
-                "{}: check the driver with nvidia-smi and reload or reinstall it, {or_cpu}",
+                "{}: check the driver with nvidia-smi and reload or reinstall it, {OR_CPU}",
                 cause.message()
             )
         })?;
 
         let driver_version = cu_get!(|version| cuDriverGetVersion(version))?;
-        let (major, minor, needed) = (driver_version / 1000, driver_version % 1000 / 10, kernels::NVCC_MAJOR.max(12));
-        ensure!(
-            major >= needed,
-            NoBackend,
-            "the driver is for CUDA {major}.{minor}: install one for {needed}.0 or later, {or_cpu}"
-        );
-        ensure!(
-            kernels::NVCC_MAJOR > 0,
-            NoBackend,
-            "uclmem was built without GPU kernels: rebuild it with nvcc on PATH, {or_cpu}"
-        );
+        check_versions(driver_version, kernels::NVCC_MAJOR)?;
 
         let devices = (0..cu_get!(|count| cuDeviceGetCount(count))?).map(describe).collect::<Result<Vec<_>>>()?;
         if devices.is_empty() {
@@ -195,5 +198,24 @@ impl Platform for CudaPlatform {
     fn open(&self, context: ContextRef) -> Result<(Box<dyn Backend>, usize)> {
         let (backend, device) = Cuda::open(context, self)?;
         Ok((Box::new(backend), device))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::error::Status;
+
+    #[test]
+    fn each_build_names_what_it_lacks() {
+        assert!(check_versions(12000, 12).is_ok());
+        for (driver_version, nvcc_major, fix) in [
+            (11080, 12, "CUDA 11.8: install one for 12.0"),
+            (12090, 13, "CUDA 12.9: install one for 13.0"),
+            (13000, 0, "without GPU kernels: rebuild it with nvcc on PATH"),
+        ] {
+            let error = check_versions(driver_version, nvcc_major).unwrap_err();
+            assert!(error.status() == Status::NoBackend && error.message().contains(fix), "{error:?}");
+        }
     }
 }
