@@ -93,7 +93,7 @@ static void check_fill(const TestView &dst, ucl_pattern pattern) {
 }
 
 TEST(every_pattern_type_and_layout) {
-  for (const ElementType type : TYPES)
+  for (const ElementType type : modelled_types())
     for (uint32_t pattern = 0; pattern <= UCL_PATTERN_GAUSSIAN; pattern++)
       for (const Numbers &strides : {Numbers{48, 1}, {64, 1}, {50, 1}, {51, 1}, {1, 32}}) {
         trying("type %d, pattern %d, strides %d and %d", type.id, pattern, int(strides[0]), int(strides[1]));
@@ -107,6 +107,11 @@ TEST(random_shapes_and_places) {
     const Numbers extents = random_extents(round % 32 ? 3000 : 400'000);
     check_fill(TestView::random(random_type(), extents, false), ucl_pattern(random_below(6)));
   }
+}
+
+TEST(host_fills_too_large_for_the_cache) {
+  for (const ucl_pattern pattern : {UCL_PATTERN_CONSTANT, UCL_PATTERN_SEQUENTIAL, UCL_PATTERN_UNIFORM})
+    check_fill({MALLOCED, described(UCL_TYPE_COMPLEX_F64), {int64_t(rounds(1100)), 2001}, {2004, 1}, 1}, pattern);
 }
 
 TEST(a_constant_keeps_its_bits) {

@@ -94,11 +94,12 @@ __device__ inline void add_to(double *target, double sum) {
 __device__ inline void add_to(float *target, float sum) {
   if (!(fabsf(sum) < 0x1p-100f)) {
     asm volatile("red.global.add.f32 [%0], %1;" ::"l"(target), "f"(sum));
-  } else if (sum != 0) {
+  } else {
     auto *bits = reinterpret_cast<uint32_t *>(target);
     for (uint32_t seen = *bits, old = ~seen; old != seen;) {
       old = seen;
-      seen = atomicCAS(bits, old, __float_as_uint(__uint_as_float(old) + sum));
+      // A sum of zero changes only a negative zero, and is common.
+      if (sum != 0 || old == 1u << 31) seen = atomicCAS(bits, old, __float_as_uint(__uint_as_float(old) + sum));
     }
   }
 }

@@ -3,7 +3,7 @@
 use super::memory::{slice, slice_mut};
 use super::patterns::{self, Indices};
 use super::runs::{Buffer, RUN, Run, convert, update_each};
-use super::workers;
+use super::{streaming, workers};
 use crate::plan::elementwise::{Action, Elementwise, Tally};
 use crate::plan::fault::{FAULT_ZERO_DIVISOR, Fault, Mailbox};
 use crate::plan::nest::{Nest, Position};
@@ -30,6 +30,15 @@ fn is_direct(work: &Elementwise, nest: &Nest) -> bool {
         }
 }
 
+/// Whether a fill goes through a buffer and past the cache, which saves reading the target first.
+fn is_streamed(work: &Elementwise, nest: &Nest) -> bool {
+    let (row, bytes) = (nest.axes[0], work.types[0].bytes());
+    matches!(work.action, Action::Fill(_))
+        && row.step.target == bytes as i64
+        && row.extent * bytes >= streaming::MIN_BYTES
+        && nest.count() * bytes >= streaming::PAYS_FROM
+}
+
 pub fn run(work: &Elementwise, mailbox: &Mailbox) {
     let [target_bytes, source_bytes] = work.types.map(|element| element.bytes());
     let crossed = work.nest.crossed(SHORT_ROW);
@@ -37,7 +46,9 @@ pub fn run(work: &Elementwise, mailbox: &Mailbox) {
     if nest.axes[0].extent < SHORT_ROW && nest.axes[1].extent > nest.axes[0].extent {
         nest.axes.swap(0, 1);
     }
-    let run = if is_direct(work, &nest) { DIRECT_RUN_BYTES / target_bytes } else { RUN };
+    let is_streamed = is_streamed(work, &nest);
+    let direct_bytes = if is_streamed { size_of::<Buffer>() } else { DIRECT_RUN_BYTES };
+    let run = if is_direct(work, &nest) { direct_bytes / target_bytes } else { RUN };
     let sides = match crossed {
         Some(_) => [CROSSED_ROWS, CROSSED_ROW_BYTES / source_bytes],
         None if nest.axes[0].extent > run && nest.axes[1].extent >= SHORT_ROW => [run, 1],
@@ -51,18 +62,25 @@ pub fn run(work: &Elementwise, mailbox: &Mailbox) {
     };
     let tiles = nest.tiles(sides);
     workers::for_ranges(tiles.count(), nest.count().saturating_mul(cost), |numbers| {
+        let stores = is_streamed.then(|| streaming::Stores);
         for (corner, coordinates) in numbers.map(|number| tiles.locate(number)) {
             let mut tile = nest;
             tile.origin = corner;
             for axis in 0..2 {
                 tile.axes[axis].extent = sides[axis].min(tile.axes[axis].extent - coordinates[axis] * sides[axis]);
             }
-            run_tile(work, tile, crossed.is_some(), mailbox);
+            run_tile(work, tile, crossed.is_some(), stores.as_ref(), mailbox);
         }
     });
 }
 
-fn run_tile(work: &Elementwise, mut tile: Nest, is_crossed: bool, mailbox: &Mailbox) {
+fn run_tile(
+    work: &Elementwise,
+    mut tile: Nest,
+    is_crossed: bool,
+    stores: Option<&streaming::Stores>,
+    mailbox: &Mailbox,
+) {
     let [target_type, source_type] = work.types;
     let [along, across, ..] = &mut tile.axes;
     let source_run = |at: Position, step: Position, len| Run {
@@ -92,8 +110,12 @@ fn run_tile(work: &Elementwise, mut tile: Nest, is_crossed: bool, mailbox: &Mail
         let target = target_run(at);
         let (source, indices) =
             (source_run(at, along.step, along.extent), Indices { first: at.index, step: along.step.index });
-        match &work.action {
-            Action::Fill(fill) => patterns::fill(fill, target, indices),
+        match (&work.action, stores) {
+            (Action::Fill(fill), Some(stores)) => {
+                patterns::fill(fill, target.dense_at(rows.address()), indices);
+                stores.copy(target.address, rows.address(), len * target_type.bytes());
+            }
+            (Action::Fill(fill), None) => patterns::fill(fill, target, indices),
             _ if work.is_bit_copy() => target.copy_from(source),
             _ => with_wide!(target_type, |W| run_pair::<W>(work, target, source, indices, mailbox)),
         }

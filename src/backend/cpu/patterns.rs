@@ -20,6 +20,12 @@ impl Indices {
         self.first.wrapping_add(self.step.wrapping_mul(position as i64))
     }
 
+    /// The first index and the step, if all `len` indices fit in 32 bits.
+    fn narrow(self, len: usize) -> Option<(i32, i32)> {
+        let (first, step) = (i32::try_from(self.first).ok()?, i32::try_from(self.step).ok()?);
+        i32::try_from(self.at(len)).is_ok().then_some((first, step))
+    }
+
     fn map_into<W: Wide>(self, values: &mut [W], value: impl Fn(i64) -> W) {
         set_each(values, move |position, _| value(self.at(position)));
     }
@@ -58,7 +64,14 @@ fn affine<W: Wide>(fill: &Fill, target: Run, out: usize, indices: Indices) {
     let base = move |index: i64| W::of(Number::Signed(if is_identity { (index == 0).into() } else { index }));
     let scaled = move |value: W| value.times(step).plus(offset);
     if fill.pattern != Pattern::Linear || target.element == target.element.wide() {
-        return indices.map_into(slice_mut(out, target.len), move |index| scaled(base(index)));
+        let values = slice_mut(out, target.len);
+        // Vectors of 64-bit integers hold half as many, and most processors cannot convert them.
+        return match indices.narrow(target.len) {
+            Some((first, step)) => set_each(values, move |position, _| {
+                scaled(base(first.wrapping_add(step.wrapping_mul(position as i32)).into()))
+            }),
+            None => indices.map_into(values, move |index| scaled(base(index))),
+        };
     }
     indices.map_into(slice_mut(out, target.len), base);
     target.round(out);

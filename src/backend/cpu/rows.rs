@@ -12,8 +12,6 @@ use std::ops::Range;
 const AHEAD: usize = 32;
 /// What finding a row through a list costs, in bytes of plain copying.
 const INDEXED_ROW_WORK: usize = 48;
-/// From this size a target no longer fits in the last cache of the Xeons that were measured.
-const PAST_CACHE_BYTES: usize = 32 << 20;
 
 pub fn indices<'a>(list: &List, rows: usize) -> Indices<'a> {
     match list.index_bytes {
@@ -251,7 +249,7 @@ pub fn copy_rows(copy: &RowCopy, mailbox: &Mailbox) {
     // With repeats every thread reads every index, which only pays where moving a row costs far more than that.
     let is_shared = !copy.repeats || copy.row_bytes >= 64 || copy.bytes() >= 2 << 20;
     let threads = if is_shared { workers::threads_for(work) } else { 1 };
-    let past_cache = copy.bytes() >= PAST_CACHE_BYTES;
+    let past_cache = copy.bytes() >= streaming::PAYS_FROM;
     if threads == 1 && copy.is_linear() {
         move_bytes(copy.target.base, copy.source.base, copy.row_bytes);
     } else if threads == 1 {

@@ -4,6 +4,8 @@ use super::rows::move_bytes;
 
 /// In shorter rows, the partial lines at both ends cost more than the rest saves.
 pub const MIN_BYTES: usize = 512;
+/// From this size a target no longer fits in the last cache of the Xeons that were measured.
+pub const PAYS_FROM: usize = 32 << 20;
 
 /// Its stores are ordered with later ones, as ordinary stores are, once it is dropped.
 pub struct Stores;

@@ -8,13 +8,31 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock};
 
+/// The cores of the first thread that asked, and how many threads may use them. The thread that starts the workers may
+/// be bound to fewer.
+static ALLOWANCE: LazyLock<(libc::cpu_set_t, usize)> = LazyLock::new(|| {
+    // SAFETY: all zeros is the empty set, and the call writes only the size that it is given.
+    let cores = unsafe {
+        let mut cores = std::mem::zeroed();
+        libc::sched_getaffinity(0, size_of_val(&cores), &mut cores);
+        cores
+    };
+    let allowed = std::thread::available_parallelism().map_or(1, usize::from);
+    (cores, settings().ok().and_then(|settings| settings.threads).map_or(allowed, |wanted| wanted.min(allowed)))
+});
+
 /// How many threads a call may use, its own included.
 pub fn threads() -> usize {
-    static THREADS: LazyLock<usize> = LazyLock::new(|| {
-        let allowed = std::thread::available_parallelism().map_or(1, usize::from);
-        settings().ok().and_then(|settings| settings.threads).map_or(allowed, |wanted| wanted.min(allowed))
-    });
-    *THREADS
+    ALLOWANCE.1
+}
+
+fn start_pool() -> Option<ThreadPool> {
+    let take_cores = |_| {
+        // SAFETY: the call reads only the size that it is given. If it fails, the thread keeps its parent's cores.
+        unsafe { libc::sched_setaffinity(0, size_of_val(&ALLOWANCE.0), &ALLOWANCE.0) };
+    };
+    let builder = ThreadPoolBuilder::new().num_threads(threads() - 1).start_handler(take_cores);
+    builder.thread_name(|index| format!("uclmem-{index}")).build().ok()
 }
 
 /// Work that helpers may join until its leader withdraws it.
@@ -54,9 +72,7 @@ impl Drop for Withdraw<'_> {
 
 /// Runs `help` on up to `helpers` workers while this thread runs `lead`, which must be able to finish alone.
 pub fn with_helpers<T>(helpers: usize, help: impl Fn() + Sync, lead: impl FnOnce() -> T) -> T {
-    static POOL: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
-        ThreadPoolBuilder::new().num_threads(threads() - 1).thread_name(|index| format!("uclmem-{index}")).build().ok()
-    });
+    static POOL: LazyLock<Option<ThreadPool>> = LazyLock::new(start_pool);
     let helpers = helpers.min(threads() - 1);
     let Some(pool) = (helpers > 0).then(|| POOL.as_ref()).flatten() else { return lead() };
     // SAFETY: the reference is only used under the lock, and `Withdraw` removes it before `help` is dropped.

@@ -130,6 +130,10 @@ impl Cuda {
         let params = ClaimParams { copy: self.rows_params(copy)?, table, winners, hash_bits: claims.hash_bits };
         cu!(cuMemsetD32Async(table, u32::MAX, claims.slots, raw_stream(stream)))?;
         self.launch(("claims", "claim"), grid(copy.rows, 1), &params, stream)?;
+        if claims.slots == 0 {
+            // The target has no blocks, so that kernel has refused every index.
+            return Ok(());
+        }
         let winning_rows = if claims.hash_bits == 0 {
             // The table lists the rows by target, which also turns the scatter into a gather.
             let target = SideParams { index_bytes: 0, ..params.copy.target };
