@@ -1,9 +1,6 @@
 /* UCL_CHECK finds a program's own bugs. scripts/test-checkers runs the planted ones under other checkers too. */
 #include "buffer.h"
 
-#include <limits.h>
-#include <unistd.h>
-
 /* gpu/checking.cu includes this file, and does these accesses with kernels. */
 #ifndef __CUDACC__
 static void poke(char *byte) { *(volatile char *)byte = 1; }
@@ -98,10 +95,6 @@ CHILD(makes_a_good_call_and_a_bad_one) {
 }
 
 TEST(a_profiler_sees_each_call_as_a_range) {
-  char program[PATH_MAX / 8] = "", setting[PATH_MAX / 4];
-  CHECK(readlink("/proc/self/exe", program, sizeof program - 1) > 0);
-  *strrchr(program, '/') = 0;
-  snprintf(setting, sizeof setting, "NVTX_INJECTION64_PATH='%s/libprofiler.so'", program);
-  CHECK(run_child("makes_a_good_call_and_a_bad_one", setting) == 0);
+  CHECK(run_child("makes_a_good_call_and_a_bad_one", "NVTX_INJECTION64_PATH=\"${PROGRAM%/*}/libprofiler.so\"") == 0);
   CHECK(strstr(child_output(), "<ucl_device_sync><ucl_zero>"));
 }

@@ -33,8 +33,8 @@ static void check_apply(ucl_op op, const TestView &dst, const TestView &src) {
 }
 
 TEST(every_pair_of_types_and_operator) {
-  for (const ElementType to : TYPES)
-    for (const ElementType from : TYPES)
+  for (const ElementType to : modelled_types())
+    for (const ElementType from : modelled_types())
       for (uint32_t op = UCL_OP_ASSIGN; op <= UCL_OP_DIVIDE; op++) {
         trying("type %d, op %d, type %d", to.id, op, from.id);
         check_apply(ucl_op(op), {DEVICE, to, {3, 336}, {352, 1}}, {DEVICE, from, {3, 336}, {336, 1}});
@@ -42,8 +42,8 @@ TEST(every_pair_of_types_and_operator) {
 }
 
 TEST(the_tuned_pairs_in_every_layout) {
-  for (const ElementType to : TYPES)
-    for (const ElementType from : TYPES)
+  for (const ElementType to : modelled_types())
+    for (const ElementType from : modelled_types())
       for (const Numbers &strides : MATRIX_STRIDES) {
         if (to.id != from.id && (to.kind != ElementType::REAL || from.kind != ElementType::REAL)) continue;
         trying("type %d, type %d, strides %d and %d", to.id, from.id, int(strides[0]), int(strides[1]));

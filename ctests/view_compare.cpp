@@ -49,9 +49,11 @@ static uint64_t differences(ucl_type type, Value a, Value b, double absolute = 0
 }
 
 TEST(edge_values) {
-  CHECK(differences(UCL_TYPE_I64, integer(INT64_MAX), integer(INT64_MAX - 1)) == 1);
-  CHECK(differences(UCL_TYPE_I64, integer(INT64_MAX), integer(INT64_MIN), 1e19) == 1);
-  CHECK(differences(UCL_TYPE_U64, integer(-1), integer(-2), 1) == 0);
+  if (is_modelled(described(UCL_TYPE_I64))) {
+    CHECK(differences(UCL_TYPE_I64, integer(INT64_MAX), integer(INT64_MAX - 1)) == 1);
+    CHECK(differences(UCL_TYPE_I64, integer(INT64_MAX), integer(INT64_MIN), 1e19) == 1);
+    CHECK(differences(UCL_TYPE_U64, integer(-1), integer(-2), 1) == 0);
+  }
   CHECK(differences(UCL_TYPE_F16, {0.0}, {-0.0}) == 0);
   CHECK(differences(UCL_TYPE_F32, {NAN}, {NAN}, 1e30) == 1);
   CHECK(differences(UCL_TYPE_F64, {INFINITY}, {INFINITY}) == 0);

@@ -1,5 +1,6 @@
 #include "check.h"
 
+#include <limits.h>
 #include <stdarg.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -37,8 +38,9 @@ void trying(const char *format, ...) {
 }
 
 int run_child(const char *name, const char *settings) {
-  char command[1024];
-  snprintf(command, sizeof command, "exec env %s /proc/%d/exe %s 2>&1", settings, (int)getpid(), name);
+  char command[1024], program[PATH_MAX] = "";
+  CHECK(readlink("/proc/self/exe", program, sizeof program - 1) > 0 && setenv("PROGRAM", program, 1) == 0);
+  snprintf(command, sizeof command, "exec env %s \"$PROGRAM\" %s 2>&1", settings, name);
   FILE *child = popen(command, "r");
   CHECK(child);
   output[fread(output, 1, sizeof output - 1, child)] = 0;
@@ -70,6 +72,8 @@ ucl_pool_stats pool_stats(ucl_memory memory) {
   OK(ucl_pool_get_stats(device_pool(), memory, &stats));
   return stats;
 }
+
+bool knows_freed_blocks(void) { return strstr(ucl_describe(), "UCL_POOL: on"); }
 
 size_t process_status(const char *field) {
   char line[256];

@@ -42,7 +42,8 @@ __attribute__((noreturn)) void fail(const char *file, int line, const char *what
 /* Says what is being tried, for the report if it fails. */
 __attribute__((format(printf, 1, 2))) void trying(const char *format, ...);
 
-/* Runs a CHILD with settings such as "UCL_POOL=off". Returns its exit code, or 128 plus its signal. */
+/* Runs a CHILD with settings such as "UCL_POOL=off", in which $PROGRAM is this program's path. Returns its exit code,
+ * or 128 plus its signal. */
 int run_child(const char *name, const char *settings);
 /* What the last child printed. */
 const char *child_output(void);
@@ -52,6 +53,8 @@ bool on_gpu(void);
 void require_gpu(void);
 ucl_pool_stats pool_stats(ucl_memory memory);
 ucl_pool *device_pool(void);
+/* Under a memory checker there is no pool, so a freed block's address is no longer uclmem's. */
+bool knows_freed_blocks(void);
 /* A line of /proc/self/status, such as "VmRSS:" or "Threads:". */
 size_t process_status(const char *field);
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <vector>
 
 struct ElementType {
   ucl_type id;
@@ -34,7 +35,23 @@ constexpr ElementType TYPES[] = {{UCL_TYPE_I8, 1, ElementType::SIGNED},
                                  {UCL_TYPE_COMPLEX_F64, 16, ElementType::COMPLEX}};
 
 inline ElementType described(ucl_type id) { return TYPES[id - 1]; }
-inline ElementType random_type() { return TYPES[random_below(COUNT(TYPES))]; }
+
+// Valgrind computes long doubles as doubles, which cannot model 64-bit integers.
+inline bool is_modelled(ElementType type) {
+  volatile long double huge = 0x1p63L;
+  return !type.is_integer() || type.bytes < 8 || huge + 1 != huge;
+}
+
+inline std::vector<ElementType> modelled_types() {
+  std::vector<ElementType> types;
+  std::copy_if(TYPES, std::end(TYPES), back_inserter(types), is_modelled);
+  return types;
+}
+
+inline ElementType random_type() {
+  static const std::vector<ElementType> types = modelled_types();
+  return types[random_below(types.size())];
+}
 
 struct Value {
   long double re = 0, im = 0;
@@ -128,7 +145,8 @@ inline Value result_of(ElementType type, ucl_op op, Value x, Value y) {
                                   : real_result<float>(op, is_complex, x.re, x.im, y.re, y.im);
   if (op == UCL_OP_DIVIDE) return y.re == 0 ? x : integer(int64_t(__int128(x.re) / __int128(y.re)));
   const uint64_t a = low_bits(x.re), b = low_bits(y.re);
-  return integer(op == UCL_OP_ADD ? a + b : op == UCL_OP_SUBTRACT ? a - b : a * b);
+  const uint64_t bits = op == UCL_OP_ADD ? a + b : op == UCL_OP_SUBTRACT ? a - b : a * b;
+  return load(type, reinterpret_cast<const char *>(&bits));
 }
 
 inline void apply_to_element(ElementType to, char *dst, ucl_op op, ElementType from, const char *src) {

@@ -130,9 +130,6 @@ static inline bad_values bad_enums(const char *name, uint32_t first_unused) {
   return table;
 }
 
-/* Without pools a freed block goes back to the system, and uclmem can no longer tell it from the program's memory. */
-static inline bool knows_freed_blocks(void) { return strstr(ucl_describe(), "UCL_POOL: on"); }
-
 /* It stays freed until the next allocation of its kind. */
 static inline void *freed_block(place where) {
   buffer b = buffer_new(where, 4096, 0);
