@@ -74,6 +74,7 @@ public:
 
   ~Churn() {
     for (const auto &[block, bytes] : live_) allocator_.free(block, bytes, stream_);
+    // PyTorch and RMM keep the stream's handle, so it is never destroyed.
     OK(ucl_stream_sync(stream_));
   }
 

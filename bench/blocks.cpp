@@ -74,6 +74,13 @@ void blocks(const std::string &group, Call call, Lists lists, size_t size, size_
     job.add(call == Planned ? Also : Ours, "uclmem",
             [&](size_t n) { OK(ucl_copy_blocks_async(dst[n], src[n], &described, stream())); });
   }
+  if (call == DeviceLists && lists & Scatter) {
+    job.add(Also, "last wins", [&](size_t n) {
+      ucl_blocks may_repeat = described;
+      may_repeat.flags = 0;
+      OK(ucl_copy_blocks_async(dst[n], src[n], &may_repeat, stream()));
+    });
+  }
   if (call == Planned) {
     OK(ucl_plan_blocks(&plan, &described));
     job.add(Ours, "plan", [&](size_t n) { OK(ucl_plan_run_async(dst[n], src[n], plan, stream())); });
