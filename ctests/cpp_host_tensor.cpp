@@ -105,3 +105,13 @@ TEST(transfers_and_growth) {
   tensor.reset();
   CHECK(tensor.capacity() == 0 && !tensor.device_backed());
 }
+
+// Large enough to be computed and uploaded in several parts.
+TEST(a_tensor_takes_the_transpose_of_its_own_device_copy) {
+  const int64_t side = 2048;
+  uclmem::HostTensor<double, 2> tensor({side, 1}, {side, side});
+  tensor.fill_sequential();
+  tensor.fill(tensor.device_view().transposed());
+  for (int pass = 0; pass < 2; pass++, tensor.sync_host())
+    for (int64_t n = 0; n < side * side; n++) CHECK(tensor.host_data()[n] == double(n % side * side + n / side));
+}

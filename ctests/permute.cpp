@@ -190,6 +190,14 @@ TEST(tiny_float_sums_are_not_flushed) {
   batch.check(true, 0, 40);
 }
 
+TEST(a_sum_of_zero_clears_a_negative_zero) {
+  Batch<float> batch(DEVICE, 50, 40, 3, false);
+  std::fill_n(reinterpret_cast<float *>(batch.data.model), batch.data.bytes / 4, -0.0f);
+  memset(batch.vectors.model, 0, batch.vectors.bytes);
+  buffer_store(&batch.data), buffer_store(&batch.vectors);
+  batch.check(true, 0, 40);
+}
+
 TEST(a_bad_record_is_skipped_and_reported) {
   for (size_t length : {9, 300})
     for (int field = 0; field < 4; field++)
@@ -206,6 +214,23 @@ TEST(a_bad_record_is_skipped_and_reported) {
         batch.model(out, 0, 20, false);
         batch.model(out, 21, 50, false);
       }
+}
+
+TEST(a_bad_batch_on_the_host_is_refused_whole) {
+  for (bool out : {false, true})
+    for (bool in_table : {false, true}) {
+      Batch<double> batch(MALLOCED, 35, 50, 1, false);
+      if (in_table)
+        reinterpret_cast<size_t *>(batch.tables.model + batch.records[20][0])[7] = 35;
+      else
+        batch.records[20][3] = SIZE_MAX / 16;
+      buffer_store(&batch.tables), batch.store_records();
+      const ucl_permutations all = batch.description(0, 50, false);
+      FAILS(out ? ucl_permute_out(batch.data.data, batch.vectors.data, &all)
+                : ucl_permute_in(batch.vectors.data, batch.data.data, &all),
+            UCL_STATUS_BAD_INDEX, in_table ? "perm[7] is 35" : "of record 20");
+      OK(ucl_stream_sync(nullptr));
+    }
 }
 
 TEST(a_bad_table_entry_is_never_followed) {

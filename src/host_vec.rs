@@ -16,3 +16,16 @@ pub fn try_vec<T: Clone>(value: T, len: usize) -> Result<Vec<T>> {
     vector.resize(len, value);
     Ok(vector)
 }
+
+/// `items.collect()`.
+pub fn try_collect<T>(items: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {
+    let mut vector = Vec::new();
+    vector.try_reserve_exact(items.len())?;
+    vector.extend(items);
+    Ok(vector)
+}
+
+/// `bytes.to_vec()`.
+pub fn try_copy(bytes: &[u8]) -> Result<Vec<u8>> {
+    try_collect(bytes.iter().copied())
+}

@@ -1,10 +1,23 @@
 //! Plain values that every layer shares.
 
 use std::ffi::c_char;
+use std::sync::Weak;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// No object is larger, so sums of a few sizes and addresses cannot overflow.
 pub(crate) const MAX_BYTES: usize = 1 << 56;
+
+/// Every block's alignment, as the driver's.
+pub(crate) const GRANULE: usize = 512;
+
+/// A stream that is being captured.
+#[derive(Clone)]
+pub(crate) struct Capture {
+    /// The capture's id and the stream's handle.
+    pub key: (u64, usize),
+    /// Dangles once the graph, its copies and its executables are destroyed and have finished.
+    pub graph: Weak<()>,
+}
 
 /// The kinds of memory that have a pool.
 #[repr(u32)]

@@ -93,3 +93,15 @@ STARVED(block_plans) {
   const ucl_status status = ucl_plan_blocks(&plan, &blocks);
   return status == UCL_STATUS_OK ? ucl_plan_destroy(plan) : status;
 }
+
+STARVED(permutation_plans) {
+  enum { RECORDS = 1 << 16 };
+  static size_t records[RECORDS][4];
+  static const size_t tables[2];
+  static const double scaling[RECORDS];
+  for (size_t i = 0; i < RECORDS; i++) records[i][1] = 8, records[i][2] = 8 * i, records[i][3] = random_below(RECORDS);
+  const ucl_permutations batch = {UCL_TYPE_F64, 1, RECORDS, records[0], tables, scaling, sizeof tables, 0, 0};
+  ucl_plan *plan;
+  const ucl_status status = ucl_plan_permute_out(&plan, &batch);
+  return status == UCL_STATUS_OK ? ucl_plan_destroy(plan) : status;
+}

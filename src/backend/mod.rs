@@ -12,8 +12,7 @@ use crate::plan::fault::Mailbox;
 use crate::plan::image::{ImageShape, RectangleCopy};
 use crate::plan::permute::Permutation;
 use crate::plan::rows::{Claims, RowCopy};
-use crate::pool::Capture;
-use crate::types::{DeviceInfo, Memory, Order, Space, Stream};
+use crate::types::{Capture, DeviceInfo, Memory, Order, Space, Stream};
 use std::ffi::CStr;
 
 pub use cuda::params::INLINE_LIST_BYTES;

@@ -4,10 +4,9 @@ use super::errors::guard;
 use super::streams::StreamHandle;
 use super::{check_pointer, checked, input, output};
 use crate::error::{Result, Status, ensure, error};
-use crate::pool::GRANULE;
 use crate::runtime::alloc::{self, Family, Keep};
 use crate::runtime::registry::Located;
-use crate::types::{Memory, Stream};
+use crate::types::{GRANULE, Memory, Stream};
 use std::ffi::{c_int, c_void};
 use std::mem::MaybeUninit;
 

@@ -3,8 +3,7 @@
 use super::errors::guard;
 use super::streams::{StreamHandle, on};
 use super::views::{StridedView, view};
-use super::{checked, input, output};
-use crate::backend::cpu::memory::slice;
+use super::{checked, input, input_slice, output};
 use crate::error::{Result, Status, ensure};
 use crate::plan::fill::Request;
 use crate::plan::number::{Bits, Tolerance};
@@ -68,7 +67,7 @@ pub(super) fn request(fill: *const FillRequest, element: Type) -> Result<Request
         let on_host = located.home.is_none_or(|home| !home.is_discrete);
         ensure!(on_host, InvalidPointer, "{name} is {pointer:p}, which is device memory; it must be on the host");
         let mut bits = Bits::default();
-        bytemuck::bytes_of_mut(&mut bits)[..of.bytes()].copy_from_slice(slice(pointer as usize, of.bytes()));
+        bytemuck::bytes_of_mut(&mut bits)[..of.bytes()].copy_from_slice(input_slice(name, pointer.cast(), of.bytes())?);
         Ok(Some((of, bits)))
     };
     let value =

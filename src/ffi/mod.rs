@@ -52,6 +52,12 @@ fn input<T: Copy>(name: &str, pointer: *const T) -> Result<T> {
     check_pointer(name, pointer).map(|()| unsafe { pointer.read() })
 }
 
+/// As `input`, for an array that the call only reads.
+fn input_slice<'a, T>(name: &str, pointer: *const T, len: usize) -> Result<&'a [T]> {
+    // SAFETY: not null and aligned, and the caller vouches for the rest.
+    check_pointer(name, pointer).map(|()| unsafe { std::slice::from_raw_parts(pointer, len) })
+}
+
 /// Writes what `make` returns through `pointer`. If either is bad, nothing is made or written.
 #[inline]
 fn output<T>(name: &str, pointer: *mut T, make: impl FnOnce() -> Result<T>) -> Result {

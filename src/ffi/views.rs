@@ -1,8 +1,7 @@
 //! Views, and the vector and matrix refs.
 
 use super::errors::guard;
-use super::{check_pointer, checked, input, output};
-use crate::backend::cpu::memory::slice;
+use super::{checked, input, input_slice, output};
 use crate::error::{Result, Status, ensure, error};
 use crate::plan::view::{Layout, View, checked_rank};
 use crate::types::{Type, UCL_MAX_RANK};
@@ -80,7 +79,7 @@ pub(super) fn from_arrays(
     let rank = checked_rank(name, rank)?;
     let array = |name, numbers: *const i64| match rank {
         0 => Ok(&[][..]),
-        _ => check_pointer(name, numbers).map(|()| slice(numbers as usize, rank)),
+        _ => input_slice(name, numbers, rank),
     };
     let strides = (!strides.is_null()).then(|| array("strides", strides)).transpose()?;
     Layout::new(name, element, array("extents", extents)?, strides)

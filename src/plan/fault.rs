@@ -78,7 +78,7 @@ impl Mailbox {
     }
 
     #[inline]
-    fn take_fault(&self) -> Option<Fault> {
+    pub fn take_fault(&self) -> Option<Fault> {
         if self.state.load(Relaxed) != MAILBOX_FULL {
             return None;
         }

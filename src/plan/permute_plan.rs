@@ -6,9 +6,11 @@
 use super::Operand;
 use super::permute::{Array, Direction, Permutation, Record, Shape, check_table};
 use crate::error::Result;
+use crate::host_vec::{try_collect, try_copy, try_vec};
 use crate::types::Space;
-use rustc_hash::{FxHashMap, FxHashSet};
-use std::collections::BTreeMap;
+use bytemuck::cast_slice;
+use rustc_hash::FxHashMap;
+use std::hash::Hash;
 
 pub struct PermutePlan {
     shape: Shape,
@@ -39,15 +41,26 @@ impl Tables {
             return Ok(offset);
         }
         let offset = self.append(&bytes)?;
+        self.by_content.try_reserve(1)?;
         self.by_content.insert(bytes, offset);
         Ok(offset)
     }
 }
 
-/// The values of one field, in order, each with room for its new offset.
-fn distinct(records: &[Record], field: usize) -> BTreeMap<usize, usize> {
-    let values: FxHashSet<usize> = records.iter().map(|record| record[field]).collect();
-    values.into_iter().map(|value| (value, 0)).collect()
+/// Gives each distinct key, in order, the offset that `place` returns for it.
+fn relocate<K: Copy + Ord + Hash>(
+    keys: impl Iterator<Item = K>,
+    mut place: impl FnMut(K) -> Result<usize>,
+) -> Result<FxHashMap<K, usize>> {
+    let mut offsets = FxHashMap::default();
+    for key in keys {
+        offsets.try_reserve(1)?;
+        offsets.insert(key, 0);
+    }
+    let mut distinct = try_collect(offsets.iter_mut())?;
+    distinct.sort_unstable();
+    distinct.into_iter().try_for_each(|(&key, offset)| place(key).map(|placed| *offset = placed))?;
+    Ok(offsets)
 }
 
 impl PermutePlan {
@@ -61,56 +74,44 @@ impl PermutePlan {
     ) -> Result<(Self, Vec<u8>)> {
         records.iter().enumerate().try_for_each(|(number, record)| shape.check_record(limits, number, record))?;
         let index_bytes = if shape.length <= 1 << 16 { 2 } else { 8 };
-        // A stable sort makes each target one run, and keeps the order of its sum.
-        let mut order: Vec<usize> = (0..records.len()).collect();
-        order.sort_by_key(|&number| records[number][3]);
+        // This makes each target one run, and keeps the order of its sum.
+        let mut order = try_collect(records.iter().enumerate().map(|(number, record)| (record[3], number)))?;
+        order.sort_unstable();
 
-        let mut tables = Tables::default();
-        let (mut perms, mut scals) = (distinct(records, 0), distinct(records, 1));
-        for (&offset, moved) in &mut perms {
+        let (mut tables, mut contents) = (Tables::default(), Tables::default());
+        let perms = relocate(records.iter().map(|record| record[0]), |offset| {
             let bytes = read(offset, 8 * shape.length)?;
-            let entries: Vec<u64> = bytes.as_chunks().0.iter().map(|&entry| u64::from_ne_bytes(entry)).collect();
+            let entries = try_collect(bytes.as_chunks().0.iter().map(|&entry| u64::from_ne_bytes(entry)))?;
             check_table(&entries)?;
-            let compact = || entries.iter().flat_map(|&entry| (entry as u16).to_ne_bytes()).collect();
-            *moved = tables.share(if index_bytes == 2 { compact() } else { bytes })?;
-        }
-        let mut contents = Tables::default();
-        // Sums are only grouped by table where that keeps their order, so their scales stay apart and in order.
-        let shares = shape.direction == Direction::In;
-        for (&offset, moved) in &mut scals {
+            let compact = || try_copy(cast_slice(&try_collect(entries.iter().map(|&entry| entry as u16))?));
+            tables.share(if index_bytes == 2 { compact()? } else { bytes })
+        })?;
+        let scals = relocate(records.iter().map(|record| record[1]), |offset| {
             let bytes = read(offset, shape.vector_bytes())?;
-            *moved = if shares { contents.share(bytes) } else { contents.append(&bytes) }?;
-        }
+            // Sums are only grouped by table where that keeps their order, so their scales stay apart and in order.
+            if shape.direction == Direction::In { contents.share(bytes) } else { contents.append(&bytes) }
+        })?;
         // The kernels group records by the offset of their scales, so each pair of tables has its own copy of those.
-        let mut pairs: BTreeMap<_, _> = records
-            .iter()
-            .map(|record| (scals[&record[1]], perms[&record[0]]))
-            .collect::<FxHashSet<_>>()
-            .into_iter()
-            .map(|pair| (pair, 0))
-            .collect();
-        for (&(scal, _), moved) in &mut pairs {
-            *moved = tables.append(&contents.storage[scal..][..shape.vector_bytes()])?;
-        }
-        let mut bytes = Vec::new();
-        bytes.try_reserve_exact(size_of_val(records))?;
-        for [perm, scal, buffer, data] in order.iter().map(|&number| records[number]) {
-            bytes.extend_from_slice(
-                [perms[&perm], pairs[&(scals[&scal], perms[&perm])], buffer, data]
-                    .map(usize::to_ne_bytes)
-                    .as_flattened(),
-            );
-        }
+        let pair = |record: &Record| (scals[&record[1]], perms[&record[0]]);
+        let pairs = relocate(records.iter().map(pair), |(scal, _)| {
+            tables.append(&contents.storage[scal..][..shape.vector_bytes()])
+        })?;
+        let moved = |record: &Record| [perms[&record[0]], pairs[&pair(record)], record[2], record[3]];
+        let sorted = try_collect(order.iter().map(|&(_, number)| moved(&records[number])))?;
 
         let real = shape.real.bytes();
-        let reorder = |factors: &[u8]| {
-            order.iter().flat_map(|&number| &factors[number * real..][..real]).copied().collect::<Vec<_>>()
+        let reorder = |factors: &[u8]| -> Result<Vec<u8>> {
+            let mut sorted = try_vec(0, factors.len())?;
+            for (factor, &(_, number)) in sorted.chunks_mut(real).zip(&order) {
+                factor.copy_from_slice(&factors[number * real..][..real]);
+            }
+            Ok(sorted)
         };
         let reach = |field: usize| records.iter().map(|record| record[field]).max().unwrap_or(0);
         let plan = Self {
             shape: Shape { index_bytes, ..shape },
-            records: tables.append(&bytes)?,
-            scaling: scaling.map(|factors| tables.append(&reorder(factors))).transpose()?,
+            records: tables.append(cast_slice(&sorted))?,
+            scaling: scaling.map(|factors| tables.append(&reorder(factors)?)).transpose()?,
             data_bytes: reach(3) * real + shape.vector_bytes(),
             buffer_bytes: reach(2) + shape.vector_bytes(),
         };

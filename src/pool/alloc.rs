@@ -1,10 +1,11 @@
 //! Allocation: reuse what is safe, else grow, else wait and make room.
 
-use super::heap::{GRANULE, MAX_SHARED_SLAB, NodeId, State, granules};
+use super::heap::{MAX_SHARED_SLAB, NodeId, State, granules};
 use super::lanes::{CLEAN, LaneId, MAX_CACHED, PENDING};
 use super::lists::round_to_class;
 use super::{Fence, Growth, Inner, Point, Pool, Source, free};
 use crate::error::{Result, Status, ensure};
+use crate::types::GRANULE;
 use parking_lot::MutexGuard;
 
 const MIN_STEP: usize = 2 << 20;

@@ -33,7 +33,7 @@ impl<F: Fence> Pool<F> {
             settle(&mut guard, source).ok();
         }
         if guard.has_excess() {
-            // A free on a stream never waits for that stream: what is still in use goes at a later call.
+            // A free on a stream releases only what is already out of use. The rest goes at a later call.
             shed_excess(guard, source, queued.is_none());
         }
         true

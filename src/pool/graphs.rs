@@ -1,17 +1,9 @@
 //! Blocks that a CUDA graph uses. A graph can be launched at any time, so they stay out of the pool while it exists.
 
 use super::heap::NodeId;
+use crate::types::Capture;
 use rustc_hash::FxHashMap;
 use std::sync::Weak;
-
-/// A stream that is being captured.
-#[derive(Clone)]
-pub struct Capture {
-    /// The capture's id and the stream's handle.
-    pub key: (u64, usize),
-    /// Dangles once the graph, its copies and its executables are destroyed and have finished.
-    pub graph: Weak<()>,
-}
 
 #[derive(Default)]
 struct Hold {

@@ -1,11 +1,10 @@
 //! Slabs and the blocks that they are cut into. All metadata is on the host; nothing here knows about streams.
 
 use super::starts::Starts;
+use crate::types::GRANULE;
 use rustc_hash::FxHashMap;
 use slab::Slab;
 
-/// Every block's alignment, as the driver's.
-pub const GRANULE: usize = 512;
 /// Larger slabs hold one block and are never cut, so that a small block cannot keep a huge slab from being released.
 pub const MAX_SHARED_SLAB: usize = 64 << 20;
 

@@ -1,6 +1,7 @@
 //! Size classes, and free lists that find a fitting block in constant time.
 
-use super::heap::{GRANULE, NONE, Node, NodeId};
+use super::heap::{NONE, Node, NodeId};
+use crate::types::GRANULE;
 use slab::Slab;
 
 /// Eight classes for each doubling, up to `MAX_BYTES`.

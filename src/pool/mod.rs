@@ -15,12 +15,10 @@ mod stats;
 #[cfg(test)]
 mod tests;
 
-pub use graphs::Capture;
-pub use heap::GRANULE;
 pub use stats::PoolStats;
 
 use crate::error::Result;
-use crate::types::Stream;
+use crate::types::{Capture, Stream};
 use graphs::Graphs;
 use heap::{Heap, NodeId, State, granules};
 use lanes::{CLEAN, Lanes};

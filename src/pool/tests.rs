@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::error::{Status, ensure};
+use crate::types::GRANULE;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use std::cell::{Cell, RefCell};

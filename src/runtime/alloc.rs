@@ -9,9 +9,9 @@ use crate::backend::StreamState;
 use crate::error::{Error, Result, Status, ensure, error};
 use crate::plan::product;
 use crate::plan::rows::{RowCopy, Side};
-use crate::pool::{Block, Fence, GRANULE, Point, Queued};
+use crate::pool::{Block, Fence, Point, Queued};
 use crate::settings::settings;
-use crate::types::{MAX_BYTES, Memory, Order, Stream};
+use crate::types::{GRANULE, MAX_BYTES, Memory, Order, Stream};
 use std::cell::Cell;
 
 /// Which calls may free or resize a block.
@@ -35,7 +35,7 @@ fn check_size(bytes: usize) -> Result {
 
 pub fn allocate_in(context: &'static Context, memory: Memory, bytes: usize) -> Result<usize> {
     check_size(bytes)?;
-    context.pool(memory).allocate(&context.slabs(memory), bytes, Point::Plain)
+    context.allocate(memory, bytes, Point::Plain)
 }
 
 pub fn allocate(memory: Memory, bytes: usize) -> Result<usize> {
@@ -70,9 +70,7 @@ fn running_stream(stream: Stream) -> Option<(&'static Context, Queued)> {
 #[inline]
 pub fn allocate_on(stream: Stream, bytes: usize) -> Result<usize> {
     check_size(bytes)?;
-    let take = |context: &'static Context, point| {
-        context.pool(Memory::Device).allocate(&context.slabs(Memory::Device), bytes, point)
-    };
+    let take = |context: &'static Context, point| context.allocate(Memory::Device, bytes, point);
     match running_stream(stream) {
         Some((context, queued)) => take(context, Point::On(queued)),
         None => {
@@ -85,9 +83,7 @@ pub fn allocate_on(stream: Stream, bytes: usize) -> Result<usize> {
 #[inline]
 pub fn free_on(stream: Stream, address: usize) -> Result {
     match running_stream(stream) {
-        Some((context, queued))
-            if context.pool(Memory::Device).free(&context.slabs(Memory::Device), address, Point::On(queued)) =>
-        {
+        Some((context, queued)) if context.free(Memory::Device, address, Point::On(queued)) => {
             // The wait releases the block, which checks its guard bands.
             if checking::is_on() { streams::synchronize(stream) } else { Ok(()) }
         }
@@ -107,14 +103,13 @@ pub fn free(family: Family, address: usize, stream: Option<Stream>) -> Result {
     // What died with its context is a no-op to free, once.
     let free_dead = |context: &'static Context| {
         let mut kinds = Memory::ALL.into_iter().filter(|&memory| family.has(memory));
-        context.is_buried()
-            && kinds.any(|memory| context.pool(memory).free(&context.slabs(memory), address, Point::Plain))
+        context.is_buried() && kinds.any(|memory| context.free(memory, address, Point::Plain))
     };
     if freed || Context::all().into_iter().any(free_dead) { Ok(()) } else { Err(not_a_block(family, address)) }
 }
 
 fn free_in(Slab { context, memory, .. }: Slab, address: usize, stream: Option<Stream>) -> Result<bool> {
-    let put = |point: Point| context.pool(memory).free(&context.slabs(memory), address, point);
+    let put = |point: Point| context.free(memory, address, point);
     if let Some(stream) = stream {
         let queue = Queue::open(select::of_stream(stream)?, Order::On(stream))?;
         if queue.context == context || queue.is_captured() {

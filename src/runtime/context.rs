@@ -118,7 +118,7 @@ impl Context {
         self.rings.abandon(self);
         for memory in Memory::ALL {
             self.pool(memory).set_idle_cap(0);
-            self.pool(memory).trim(&self.slabs(memory), 0).ok();
+            self.trim(memory, 0).ok();
         }
         // A fault that is still unread outlives its context.
         Self::host().backend.mailbox().adopt(self.backend.mailbox());

@@ -7,13 +7,12 @@ use super::queue::Queue;
 use super::registry::Located;
 use super::{copy, pageable, routes, select};
 use crate::backend::{Backend, Texels};
-use crate::error::{Result, ensure};
+use crate::error::{Result, Status, ensure};
 use crate::host_vec::try_vec;
 use crate::plan::Operand;
 use crate::plan::image::{Corner, ImageShape, RectangleCopy};
 use crate::plan::rows::{MAX_ENGINE_PITCH, RowCopy, Side};
-use crate::pool::GRANULE;
-use crate::types::{Order, Space};
+use crate::types::{GRANULE, Order, Space};
 
 #[derive(Clone, Copy)]
 struct Image {
@@ -34,7 +33,10 @@ fn live_image(name: &str, handle: usize) -> Result<Image> {
 pub fn create(shape: ImageShape) -> Result<usize> {
     let context = select::ambient()?;
     let (_entered, backend) = (context.enter()?, &context.backend);
-    let handle = backend.create_image(&shape).or_else(|_| {
+    let handle = backend.create_image(&shape).or_else(|error| {
+        if error.status() != Status::OutOfMemory {
+            return Err(error);
+        }
         super::pools::trim(context.device, 0)?;
         backend.create_image(&shape)
     })?;
@@ -88,9 +90,7 @@ pub fn copy(target: Region, source: Region, row_bytes: usize, rows: usize, order
     let copy = RectangleCopy { target: target_corner, source: source_corner, row_bytes, rows };
     let spaces = [to.operand.space, from.operand.space];
     Queue::run(order, &[&to, &from], |queue| {
-        if spaces.contains(&Space::Pageable) {
-            queue.refuse_capture("pageable host memory")?;
-        }
+        queue.refuse_pageable_in_capture(&spaces)?;
         let is_staged = copy.overlaps()
             || (queue.context.is_discrete && (is_slow(copy.target, &copy) || is_slow(copy.source, &copy)));
         let copied = match is_staged {

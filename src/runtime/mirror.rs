@@ -129,8 +129,9 @@ impl Mirror {
 
     /// Does `work` on the host copy in parts, each of which crosses the link while the next is computed.
     fn compute_and_upload(&self, queue: &Queue, work: &Elementwise) -> Result {
-        if self.device.is_none() {
-            return views::execute(queue, work);
+        // Without a link there is nothing to overlap, and the source may be the device copy itself.
+        if self.device.is_none() || !queue.context.is_discrete {
+            return views::execute(queue, work).and_then(|()| self.upload(queue, 0..self.bytes));
         }
         queue.wait()?;
         let (host, outer) = (Queue::host()?, work.nest.rank - 1);

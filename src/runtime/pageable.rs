@@ -4,7 +4,7 @@ use super::lists::{self, HostLists};
 use super::queue::Queue;
 use super::{pipeline, routes};
 use crate::backend::cpu;
-use crate::error::Result;
+use crate::error::{Error, Result, Status};
 use crate::plan::rows::RowCopy;
 use crate::types::{Order, Space};
 
@@ -41,11 +41,20 @@ pub fn copy(queue: &Queue, copy: RowCopy) -> Result {
     transfer(queue, copy)
 }
 
+/// The driver has pinned memory of its own for when the pipeline can get none.
+fn without_pinning(queue: &Queue, copy: &RowCopy, cause: Error) -> Result {
+    match copy.as_rectangle().filter(|_| cause.status() == Status::OutOfMemory) {
+        Some(_) if copy.is_linear() => queue.backend().copy_linear(copy, Order::On(queue.stream())),
+        Some(rectangle) => queue.backend().copy_rectangle(&rectangle, queue.stream()),
+        None => Err(cause),
+    }
+}
+
 fn transfer(queue: &Queue, copy: RowCopy) -> Result {
     let is_upload = copy.source.space == Space::Pageable;
     if copy.bytes() >= PIPELINE_BYTES {
         return match copy.is_dense(if is_upload { &copy.target } else { &copy.source }) {
-            true => pipeline::transfer(queue, &copy),
+            true => pipeline::transfer(queue, &copy).or_else(|error| without_pinning(queue, &copy, error)),
             false => routes::by_way_of_scratch(queue, copy, routes::SCRATCH_BYTES),
         };
     }

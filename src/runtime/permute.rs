@@ -2,6 +2,7 @@
 
 use super::queue::Queue;
 use super::registry::Located;
+use crate::backend::cpu;
 use crate::error::{Result, ensure, error};
 use crate::plan::permute::{Array, Permutation, Shape};
 use crate::types::{Order, Space};
@@ -46,7 +47,13 @@ impl Request {
         let batch =
             Permutation::new(self.shape, tables.1, records.operand, scaling.map(|s| s.operand), data.1, buffer.1)?;
         let operands = [&data.0, &buffer.0, &tables.0, &records, scaling.as_ref().unwrap_or(&records)];
-        Queue::run(order, &operands, |queue| execute(queue, &batch, &operands))
+        Queue::run(order, &operands, |queue| {
+            if runs_on_host(queue, &operands) && records.home.is_none() && tables.0.home.is_none() {
+                queue.wait()?;
+                cpu::permute::check(&batch)?;
+            }
+            execute(queue, &batch, &operands)
+        })
     }
 }
 
@@ -58,13 +65,10 @@ pub(super) fn runs_on_host(queue: &Queue, operands: &[&Located]) -> bool {
 pub(super) fn execute(queue: &Queue, batch: &Permutation, operands: &[&Located]) -> Result {
     queue.report_earlier_fault()?;
     if queue.context.is_discrete && runs_on_host(queue, operands) {
-        queue.wait()?;
-        return Queue::host()?.backend().permute(batch, queue.stream());
+        return queue.on_host(|host| host.backend().permute(batch, host.stream()));
     }
     for Located { operand, home, .. } in operands.iter().filter(|_| queue.context.is_discrete) {
-        if operand.space == Space::Pageable {
-            queue.refuse_capture("pageable host memory")?;
-        }
+        queue.refuse_pageable_in_capture(&[operand.space])?;
         let name = operand.name;
         ensure!(
             operand.space != Space::Pageable,

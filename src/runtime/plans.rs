@@ -9,15 +9,16 @@ use super::permute::{self, Argument};
 use super::queue::{Queue, Timeline};
 use super::registry::Located;
 use super::{checking, copy, routes};
-use crate::backend::cpu::memory::slice;
 use crate::error::Result;
-use crate::host_vec::try_vec;
+use crate::host_vec::{try_copy, try_vec};
 use crate::plan::Operand;
 use crate::plan::block_plan::BlockPlan;
 use crate::plan::permute::{Array, Direction, Permutation, Record};
 use crate::plan::permute_plan::PermutePlan;
 use crate::plan::rows::RowCopy;
-use crate::types::{MAX_BYTES, Memory, Order, Space};
+use crate::pool::Point;
+use crate::types::{GRANULE, MAX_BYTES, Memory, Order, Space};
+use bytemuck::{cast_slice, cast_slice_mut};
 use parking_lot::Mutex;
 use std::cell::RefCell;
 use std::sync::Arc;
@@ -43,7 +44,7 @@ static PLANS: Handles<Arc<Plan>> = Handles::new("plan");
 impl Plan {
     fn new(queue: &Queue, work: Work, bytes: &[u8]) -> Result<Self> {
         let mut storage = try_vec(0, bytes.len().div_ceil(8))?;
-        crate::backend::cpu::rows::move_bytes(storage.as_mut_ptr() as usize, bytes.as_ptr() as usize, bytes.len());
+        cast_slice_mut(&mut storage)[..bytes.len()].copy_from_slice(bytes);
         let plan = Self { work, storage, uploads: Mutex::default() };
         // Now, so that the first run neither waits nor is refused by a capture.
         plan.storage_for(queue, !queue.context.is_discrete)?;
@@ -78,8 +79,9 @@ impl Plan {
 impl Drop for Plan {
     fn drop(&mut self) {
         for &(context, address) in self.uploads.get_mut().iter() {
+            // Notices a dead context, so that the free does not use it.
             context.is_alive();
-            context.pool(Memory::Device).free(&context.slabs(Memory::Device), address, crate::pool::Point::Plain);
+            context.free(Memory::Device, address, Point::Plain);
         }
     }
 }
@@ -99,7 +101,7 @@ pub fn for_blocks(request: &blocks::Request) -> Result<usize> {
     if request.is_empty() {
         return Ok(PLANS.add(Arc::default()));
     }
-    let array = |name| Operand::new(name, crate::pool::GRANULE, Space::Device);
+    let array = |name| Operand::new(name, GRANULE, Space::Device);
     let (copy, lists, _) = request.check(Site::Any, &array("the target"), &array("the source"))?;
     // Without lists the rows have been collapsed into one.
     build(&lists.iter().flatten().collect::<Vec<_>>(), |queue| {
@@ -110,13 +112,6 @@ pub fn for_blocks(request: &blocks::Request) -> Result<usize> {
         moves.fault.map_or(Ok(()), Err)?;
         BlockPlan::new(&moves, copy.row_bytes).map(|(plan, storage)| (Work::Blocks(plan), storage))
     })
-}
-
-fn try_copy(bytes: &[u8]) -> Result<Vec<u8>> {
-    let mut copy = Vec::new();
-    copy.try_reserve_exact(bytes.len())?;
-    copy.extend_from_slice(bytes);
-    Ok(copy)
 }
 
 /// The request's data and buffer give only their sizes.
@@ -133,7 +128,7 @@ pub fn for_permutation(request: &permute::Request) -> Result<usize> {
         Permutation::new(shape, tables.1, records.operand, scaling, sized(request.data), sized(request.buffer))?;
     build(&[&tables.0, &records], |queue| {
         let fetch = |place, bytes| {
-            lists::download(queue, place, bytes).and_then(|words| try_copy(slice(words.as_ptr() as usize, bytes)))
+            lists::download(queue, place, bytes).and_then(|words| try_copy(&cast_slice(&words)[..bytes]))
         };
         let records = lists::download(queue, batch.records, shape.count * size_of::<Record>())?;
         let scaling = batch.scaling.map(|place| fetch(place, shape.count * shape.real.bytes())).transpose()?;
@@ -148,7 +143,7 @@ pub fn for_permutation(request: &permute::Request) -> Result<usize> {
             }
             try_copy(&contents[offset - *start..][..bytes])
         };
-        let records = slice(records.as_ptr() as usize, shape.count);
+        let records = cast_slice(&records);
         let (plan, storage) = PermutePlan::new(shape, &batch.field_limits, records, scaling.as_deref(), read)?;
         Ok((Work::Permutation(plan), storage))
     })

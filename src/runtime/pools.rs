@@ -60,14 +60,14 @@ pub fn set(device: Option<usize>, memory: Memory, setting: Setting, bytes: usize
             Setting::Limit => pool.set_limit(bytes),
         }
         let stats = pool.stats();
-        pool.trim(&context.slabs(memory), stats.idle_cap.min(stats.limit.saturating_sub(stats.current_bytes)))?;
+        context.trim(memory, stats.idle_cap.min(stats.limit.saturating_sub(stats.current_bytes)))?;
     }
     Ok(())
 }
 
 pub fn trim(device: Option<usize>, keep: usize) -> Result {
     for context in contexts_on(device).chain(contexts_on(None)) {
-        Memory::ALL.into_iter().try_for_each(|memory| context.pool(memory).trim(&context.slabs(memory), keep))?;
+        Memory::ALL.into_iter().try_for_each(|memory| context.trim(memory, keep))?;
         if keep == 0 {
             context.rings.trim(context)?;
         }

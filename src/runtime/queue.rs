@@ -6,8 +6,8 @@ use super::registry::Located;
 use super::{checking, select};
 use crate::backend::{Backend, StreamState};
 use crate::error::{Result, ensure, error};
-use crate::pool::{Capture, Point, Queued};
-use crate::types::{Memory, Order, Space, Stream};
+use crate::pool::{Point, Queued};
+use crate::types::{Capture, Memory, Order, Space, Stream};
 
 pub enum Timeline {
     Running(Queued),
@@ -69,7 +69,7 @@ impl Queue {
             queue.wait()?;
         }
         if is_checked {
-            [home, Context::host()].iter().try_for_each(|context| context.backend.mailbox().take("this call"))?;
+            report_fault(home, "this call")?;
         }
         Ok(())
     }
@@ -99,6 +99,17 @@ impl Queue {
         Ok(())
     }
 
+    #[inline]
+    pub fn refuse_pageable_in_capture(&self, spaces: &[Space]) -> Result {
+        if spaces.contains(&Space::Pageable) { self.refuse_capture("pageable host memory") } else { Ok(()) }
+    }
+
+    /// Runs `work` on the host, at this point in this queue's order.
+    pub fn on_host(&self, work: impl FnOnce(&Self) -> Result) -> Result {
+        self.wait()?;
+        work(&Self::host()?)
+    }
+
     pub fn wait(&self) -> Result {
         self.backend().synchronize(Some(self.stream()))
     }
@@ -106,7 +117,7 @@ impl Queue {
     /// Reports a bad index that earlier work skipped.
     #[inline]
     pub fn report_earlier_fault(&self) -> Result {
-        [self.context, Context::host()].iter().try_for_each(|context| context.backend.mailbox().take("an earlier call"))
+        report_fault(self.context, "an earlier call")
     }
 
     /// Where device memory is allocated and freed in this queue's order.
@@ -132,9 +143,15 @@ impl Queue {
     }
 
     fn scratch<'a>(&self, memory: Memory, bytes: usize, point: Point<'a>) -> Result<Scratch<'a>> {
-        let address = self.context.pool(memory).allocate(&self.context.slabs(memory), bytes, point)?;
+        let address = self.context.allocate(memory, bytes, point)?;
         Ok(Scratch { address, context: self.context, memory, point })
     }
+}
+
+/// Work in a context may also have run on the host.
+#[inline]
+fn report_fault(context: &Context, culprit: &str) -> Result {
+    [context, Context::host()].iter().try_for_each(|context| context.backend.mailbox().take(culprit))
 }
 
 pub struct Scratch<'a> {
@@ -152,6 +169,6 @@ impl Scratch<'_> {
 
 impl Drop for Scratch<'_> {
     fn drop(&mut self) {
-        self.context.pool(self.memory).free(&self.context.slabs(self.memory), self.address, self.point);
+        self.context.free(self.memory, self.address, self.point);
     }
 }

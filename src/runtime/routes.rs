@@ -27,9 +27,7 @@ pub fn execute(queue: &Queue, copy: RowCopy, overlap: bool) -> Result {
         return if overlap { overlapping(queue, copy) } else { queue.backend().copy_rows(&copy, queue.stream()) };
     }
     let spaces = [copy.target.space, copy.source.space];
-    if spaces.contains(&Space::Pageable) {
-        queue.refuse_capture("pageable host memory")?;
-    }
+    queue.refuse_pageable_in_capture(&spaces)?;
     let is_on_host = match copy.source.is_zeros() {
         true => spaces[0] == Space::Pageable || (spaces[0] == Space::Pinned && queue.order == Order::Blocking),
         false => !spaces.contains(&Space::Device) && !queue.is_captured(),

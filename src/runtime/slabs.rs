@@ -4,7 +4,7 @@ use super::checking;
 use super::context::{Context, Event};
 use super::registry::{self, Slab};
 use crate::error::{Result, Status, error};
-use crate::pool::Source;
+use crate::pool::{Point, Source};
 use crate::types::{Memory, Stream};
 
 pub struct Slabs {
@@ -16,6 +16,21 @@ impl Context {
     #[inline]
     pub fn slabs(&'static self, memory: Memory) -> Slabs {
         Slabs { context: self, memory }
+    }
+
+    #[inline]
+    pub fn allocate(&'static self, memory: Memory, bytes: usize, point: Point) -> Result<usize> {
+        self.pool(memory).allocate(&self.slabs(memory), bytes, point)
+    }
+
+    /// False if `address` is not a live block of that pool.
+    #[inline]
+    pub fn free(&'static self, memory: Memory, address: usize, point: Point) -> bool {
+        self.pool(memory).free(&self.slabs(memory), address, point)
+    }
+
+    pub fn trim(&'static self, memory: Memory, keep: usize) -> Result {
+        self.pool(memory).trim(&self.slabs(memory), keep)
     }
 }
 

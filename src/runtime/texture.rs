@@ -4,8 +4,7 @@ use super::context::Context;
 use super::registry::Located;
 use crate::backend::Texels;
 use crate::error::{Result, ensure, error};
-use crate::pool::GRANULE;
-use crate::types::Space;
+use crate::types::{GRANULE, Space};
 use parking_lot::Mutex;
 
 #[derive(Clone, Copy)]

@@ -96,12 +96,9 @@ fn runs_on_host(queue: &Queue, work: &Elementwise) -> bool {
 /// Both sides are in reach of one processor.
 pub(super) fn execute(queue: &Queue, work: &Elementwise) -> Result {
     if queue.context.is_discrete && runs_on_host(queue, work) {
-        queue.wait()?;
-        return Queue::host()?.backend().elementwise(work, queue.stream());
+        return queue.on_host(|host| host.backend().elementwise(work, host.stream()));
     }
-    if work.spaces.contains(&Space::Pageable) {
-        queue.refuse_capture("pageable host memory")?;
-    }
+    queue.refuse_pageable_in_capture(&work.spaces)?;
     queue.backend().elementwise(work, queue.stream())
 }
 
@@ -150,9 +147,7 @@ pub(super) fn with_source_in_reach(
     if !is_elsewhere && !is_in_the_way {
         return then(&work);
     }
-    if work.spaces.contains(&Space::Pageable) {
-        queue.refuse_capture("pageable host memory")?;
-    }
+    queue.refuse_pageable_in_capture(&work.spaces)?;
 
     let host = Queue::host()?;
     let bytes = source.view.layout.packed().reach().end as usize;

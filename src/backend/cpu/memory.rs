@@ -2,7 +2,7 @@
 
 use super::workers;
 use crate::error::{Result, ensure};
-use crate::pool::GRANULE;
+use crate::types::GRANULE;
 use std::ffi::c_void;
 use std::ptr::null_mut;
 

@@ -2,6 +2,7 @@
 
 use super::memory::{prefetch, slice};
 use super::workers;
+use crate::error::Result;
 use crate::plan::fault::Mailbox;
 use crate::plan::permute::{Direction, Permutation, Record, check_table};
 use crate::types::Type;
@@ -144,6 +145,16 @@ fn run<T: Real, I: Index>(batch: &Permutation, mailbox: &Mailbox) {
     targets.sort_unstable();
     let cut = |part: usize| if part == 0 { 0 } else { targets.get(16 * part).copied().unwrap_or(usize::MAX) };
     workers::for_each(threads, threads, |part| permute_out::<T, I>(batch, cut(part)..cut(part + 1), mailbox));
+}
+
+/// Fails if `permute` would skip a record of a caller's batch.
+pub fn check(batch: &Permutation) -> Result {
+    let (records, mailbox) = (slice::<Record>(batch.records.0, batch.shape.count), Mailbox::default());
+    workers::for_ranges(records.len(), size_of_val(records), |numbers| {
+        let mut checker = Checker::new(batch, &mailbox);
+        numbers.for_each(|number| _ = checker.tables::<u8, u64>(number, &records[number]));
+    });
+    mailbox.take_fault().map_or(Ok(()), |fault| Err(fault.into()))
 }
 
 pub fn permute(batch: &Permutation, mailbox: &Mailbox) {

@@ -2,8 +2,7 @@
 
 use super::driver::{cu, cu_get, raw_stream};
 use crate::error::Result;
-use crate::pool::Capture;
-use crate::types::Stream;
+use crate::types::{Capture, Stream};
 use cudarc::driver::sys;
 use std::ffi::c_void;
 use std::ptr::null_mut;
