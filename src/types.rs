@@ -45,7 +45,8 @@ impl Memory {
     }
 }
 
-/// Who can reach a range of memory.
+/// Who can reach a range of memory. A whole word, since structs with odd padding stall the processor when they move.
+#[repr(usize)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Space {
     Device,

@@ -60,7 +60,7 @@ impl Side {
     }
 
     /// `pitch_name` names the pitch in messages. The shape is not empty.
-    #[inline]
+    #[inline(always)]
     pub fn strided(operand: &Operand, pitch_name: &str, pitch: usize, row_bytes: usize, rows: usize) -> Result<Self> {
         ensure!(
             pitch >= row_bytes,

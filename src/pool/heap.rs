@@ -120,10 +120,12 @@ impl Heap {
     }
 
     pub fn containing(&self, slab_base: usize, address: usize) -> Option<NodeId> {
-        self.starting_at(address).or_else(|| {
-            let slab = &self.slabs[self[self.starting_at(slab_base)?].slab as usize];
-            self.starting_at(slab.base + slab.starts.at_or_before((address - slab.base) / GRANULE) * GRANULE)
-        })
+        let first = self.starting_at(slab_base)?;
+        if address - slab_base < self[first].size {
+            return Some(first);
+        }
+        let slab = &self.slabs[self[first].slab as usize];
+        self.starting_at(slab.base + slab.starts.at_or_before((address - slab.base) / GRANULE) * GRANULE)
     }
 
     /// Cuts `id` down to `size` and returns the rest, in the same state. Neither may be in a free list.

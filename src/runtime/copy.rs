@@ -18,7 +18,7 @@ pub struct Pitched {
 }
 
 impl Pitched {
-    #[inline]
+    #[inline(always)]
     pub(super) fn locate(self, row_bytes: usize, rows: usize) -> Result<(Located, Side)> {
         let reach = (rows - 1).saturating_mul(self.pitch).saturating_add(row_bytes);
         let located = Located::find(self.names.0, self.address, reach)?;

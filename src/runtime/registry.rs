@@ -40,13 +40,13 @@ pub(super) fn forget_what_died_with(context: &Context) {
     SLABS.write().retain(|_, slab| slab.context != context || slab.memory == Memory::Pinned);
 }
 
-#[inline]
+#[inline(always)]
 fn recorded_slab(address: usize) -> Option<Slab> {
     SLABS.read().range(..=address).next_back().map(|(_, &slab)| slab).filter(|slab| address - slab.base < slab.bytes)
 }
 
 /// The slab that `address` lies in, now that its context has been checked for life.
-#[inline]
+#[inline(always)]
 pub(super) fn slab_at(address: usize) -> Option<Slab> {
     recorded_slab(address).filter(|slab| slab.context.is_alive() || slab.memory == Memory::Pinned)
 }
@@ -67,6 +67,7 @@ impl Located {
         Self { operand, home, own: None, is_managed: false }
     }
 
+    #[inline(always)]
     fn own(name: &'static str, address: usize, slab: Slab) -> Result<Self> {
         let block = slab.context.pool(slab.memory).block_at(slab.base, address);
         let block = block.ok_or_else(|| {
@@ -77,13 +78,18 @@ impl Located {
         Ok(Self { own: Some((slab, block)), ..Self::new(operand, (space == Space::Device).then_some(slab.context)) })
     }
 
-    /// `bytes` is how far the call is known to reach.
-    #[inline]
+    /// `bytes` is how far the call is known to reach. Inlined, since returning this struct through memory stalls the
+    /// caller for longer than the look-up takes.
+    #[inline(always)]
     pub fn find(name: &'static str, address: usize, bytes: usize) -> Result<Self> {
         check_address(name, address)?;
-        if let Some(slab) = slab_at(address) {
-            return Self::own(name, address, slab);
+        match slab_at(address) {
+            Some(slab) => Self::own(name, address, slab),
+            None => Self::foreign(name, address, bytes),
         }
+    }
+
+    fn foreign(name: &'static str, address: usize, bytes: usize) -> Result<Self> {
         if checking::is_on() {
             checking::refuse_freed(name, address)?;
         }
