@@ -73,7 +73,7 @@ TEST(bad_frees_are_refused) {
     OK(release(kind, block));
     FAILS(release(kind, block), UCL_STATUS_INVALID_POINTER, "already freed");
     FAILS(ucl_device_free_async(block, NULL), UCL_STATUS_INVALID_POINTER, "already freed");
-    if (knows_freed_blocks()) FAILS(ucl_zero(block, 1), UCL_STATUS_INVALID_POINTER, "freed");
+    if (is_pooling()) FAILS(ucl_zero(block, 1), UCL_STATUS_INVALID_POINTER, "freed");
   }
   OK(ucl_device_free_async(NULL, NULL));
 }

@@ -144,6 +144,6 @@ TEST(steady_calls_leave_the_driver_alone) {
     }
     calls[phase] = pool_stats(UCL_MEMORY_DEVICE).driver_allocations + pool_stats(UCL_MEMORY_PINNED).driver_allocations;
   }
-  CHECK(calls[0] == calls[1]);
+  CHECK(calls[0] == calls[1] || !is_pooling());
   buffer_finish(&dst), buffer_finish(&src);
 }

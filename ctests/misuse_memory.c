@@ -101,7 +101,7 @@ TEST(pointer_information) {
   REFUSED(INVALID, "ptr is NULL", ucl_pointer_get_info(NULL, OUT));
   REFUSED(INVALID, "ptr is 0x*not an address", ucl_pointer_get_info((void *)UINTPTR_MAX, OUT));
   REFUSED(UCL_STATUS_INVALID_POINTER, "ptr is 0x*not from uclmem", ucl_pointer_get_info(b->model, OUT));
-  if (knows_freed_blocks()) {
+  if (is_pooling()) {
     void *freed = freed_block(DEVICE);
     REFUSED(UCL_STATUS_INVALID_POINTER, "ptr is 0x*freed", ucl_pointer_get_info(freed, OUT));
     REFUSED(UCL_STATUS_INVALID_POINTER, "ptr is 0x*past the end", ucl_pointer_get_info(b->data + 100 + 513, OUT));

@@ -45,7 +45,7 @@ TEST(bad_views) {
   void *freed;
   OK(ucl_device_alloc(&freed, 240));
   OK(ucl_device_free(freed));
-  if (knows_freed_blocks()) check_refused(good, CHANGED(data, freed), UCL_STATUS_INVALID_POINTER, "freed");
+  if (is_pooling()) check_refused(good, CHANGED(data, freed), UCL_STATUS_INVALID_POINTER, "freed");
 
   const ucl_fill zeros = {0};
   INVALID(ucl_view_fill(CHANGED(strides[0], 9), &zeros), "dst's stride 0 is 9; it must be at least 10");

@@ -73,7 +73,7 @@ ucl_pool_stats pool_stats(ucl_memory memory) {
   return stats;
 }
 
-bool knows_freed_blocks(void) { return strstr(ucl_describe(), "UCL_POOL: on"); }
+bool is_pooling(void) { return strstr(ucl_describe(), "UCL_POOL: on"); }
 
 size_t process_status(const char *field) {
   char line[256];

@@ -53,8 +53,8 @@ bool on_gpu(void);
 void require_gpu(void);
 ucl_pool_stats pool_stats(ucl_memory memory);
 ucl_pool *device_pool(void);
-/* Under a memory checker there is no pool, so a freed block's address is no longer uclmem's. */
-bool knows_freed_blocks(void);
+/* False under a memory checker. Each block then comes from the driver, and is not uclmem's once it is freed. */
+bool is_pooling(void);
 /* A line of /proc/self/status, such as "VmRSS:" or "Threads:". */
 size_t process_status(const char *field);
 

@@ -143,7 +143,7 @@ static inline bad_values bad_arrays(const char *name, place where, char *block_e
   add_bad(&table, NULL, INVALID, name, "is NULL");
   add_bad(&table, (void *)(UINTPTR_MAX - 7), INVALID, name, "is 0xfffffffffffffff8, which is not an address");
   add_bad(&table, block_end - 8, UCL_STATUS_OUT_OF_BOUNDS, name, "needs * bytes at 0x*its block has 8 left");
-  if (knows_freed_blocks()) add_bad(&table, freed_block(where), UCL_STATUS_INVALID_POINTER, name, "is 0x*freed");
+  if (is_pooling()) add_bad(&table, freed_block(where), UCL_STATUS_INVALID_POINTER, name, "is 0x*freed");
   return table;
 }
 
