@@ -1,4 +1,5 @@
-//! Which kernel runs, and in what shape. Measured on an H200, with pvfmm's batches of 35 to 2040 elements a vector.
+//! Which kernel runs, and in what shape. Measured on an H200, with pvfmm's batches and random ones of 8 to 4000
+//! elements a vector.
 
 use super::params::*;
 use crate::plan::permute::{Direction, Shape};
@@ -67,6 +68,7 @@ const RESIDENT_THREADS: usize = 1024;
 const GROUPED_STATIC_BYTES: usize = 14 << 10;
 /// How many records past its chunk the direct kernel reads at once, for the run that crosses the end.
 const DIRECT_LOOKAHEAD: usize = 64;
+const DIRECT_WIDTH: usize = 352;
 
 impl PermuteLaunch {
     pub fn threads(&self) -> usize {
@@ -98,7 +100,7 @@ impl PermuteLaunch {
 
 /// Whether the batch is long enough for a slow start and an uneven end not to matter.
 fn is_long_work(shape: &Shape, limits: &Limits) -> bool {
-    shape.count * shape.length >= crate::tune!("GF", 200_000) * limits.processors
+    shape.count * shape.length >= 200_000 * limits.processors
 }
 
 fn permute_in(shape: &Shape, limits: &Limits) -> PermuteLaunch {
@@ -115,6 +117,16 @@ fn permute_in(shape: &Shape, limits: &Limits) -> PermuteLaunch {
     launch.balanced(shape, limits, 2, max)
 }
 
+/// Grouping costs a longer start and coarser shares. The direct kernel reads a whole vector for each of its slices, so
+/// the longer the vectors, the less work it takes to repay that.
+fn grouping_pays(shape: &Shape, limits: &Limits) -> bool {
+    match shape.count * shape.length / limits.processors {
+        25_000.. if shape.vector_bytes() >= 6 << 10 => true,
+        80_000.. if shape.length > 2 * DIRECT_WIDTH => true,
+        _ => shape.length >= 384 && is_long_work(shape, limits),
+    }
+}
+
 fn permute_out(shape: &Shape, limits: &Limits) -> PermuteLaunch {
     let window = PERMUTE_WINDOW as usize;
     if shape.length < WIDE_FROM {
@@ -129,8 +141,7 @@ fn permute_out(shape: &Shape, limits: &Limits) -> PermuteLaunch {
         };
         return launch.balanced(shape, limits, 2 * teams.min(32), launch.threads().min(window) * 3 / 4);
     }
-    // Grouping costs a longer start and coarser shares, which only long work repays.
-    if shape.length >= 384 && is_long_work(shape, limits) {
+    if grouping_pays(shape, limits) {
         let (launch, elements) = PermuteLaunch::tightest(["out_grouped3", "out_grouped4"], shape.length);
         let slot_bytes = launch.team_width * elements * shape.real.bytes();
         // The rest of the multiprocessor's memory is the L1 that the gather needs.
@@ -143,7 +154,7 @@ fn permute_out(shape: &Shape, limits: &Limits) -> PermuteLaunch {
     }
     let launch = PermuteLaunch {
         lookahead: DIRECT_LOOKAHEAD,
-        ..PermuteLaunch::wide("out_direct", shape.length, 1, crate::tune!("OW", 352))
+        ..PermuteLaunch::wide("out_direct", shape.length, 1, DIRECT_WIDTH)
     };
     launch.balanced(shape, limits, 4, launch.threads().min(window) * 5 / 8)
 }
