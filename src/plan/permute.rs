@@ -56,7 +56,7 @@ impl Shape {
         [fit(tables_bytes, self.length * self.index_bytes), fit(tables_bytes, vector), fit(buffer_bytes, vector), data]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn check_record(&self, limits: &Record, number: usize, record: &Record) -> std::result::Result<(), Fault> {
         let alignments = [self.index_bytes, self.real.bytes(), self.real.bytes(), 1];
         match (0..4).find(|&field| record[field] >= limits[field] || record[field] & (alignments[field] - 1) != 0) {
@@ -66,7 +66,13 @@ impl Shape {
     }
 }
 
+#[inline(always)]
 pub fn check_table<I: Copy + Into<u64>>(perm: &[I]) -> std::result::Result<(), Fault> {
+    // An entry in range leaves both terms without a sign bit. Unlike a search, this vectorises.
+    let last = (perm.len() as u64).wrapping_sub(1);
+    if perm.iter().fold(0, |signs, &entry| signs | entry.into() | last.wrapping_sub(entry.into())) >> 63 == 0 {
+        return Ok(());
+    }
     match perm.iter().position(|&entry| entry.into() >= perm.len() as u64) {
         Some(j) => Err(Fault::new(FAULT_TABLE_ENTRY, j, perm[j].into() as usize, perm.len())),
         None => Ok(()),

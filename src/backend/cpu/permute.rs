@@ -35,12 +35,13 @@ impl Index for u64 {}
 struct Checker<'a> {
     batch: &'a Permutation,
     mailbox: &'a Mailbox,
-    good_tables: [usize; 512],
+    /// Their offsets, each in the slot that it hashes to. The length is a power of two.
+    good_tables: Vec<usize>,
 }
 
 impl<'a> Checker<'a> {
     fn new(batch: &'a Permutation, mailbox: &'a Mailbox) -> Self {
-        Self { batch, mailbox, good_tables: [usize::MAX; 512] }
+        Self { batch, mailbox, good_tables: vec![usize::MAX; (2 * batch.shape.count).next_power_of_two().min(4096)] }
     }
 
     /// The record's `perm` and `scal`, unless it is to be skipped.
@@ -49,7 +50,8 @@ impl<'a> Checker<'a> {
         let Permutation { shape, tables: (tables, _), field_limits, .. } = self.batch;
         shape.check_record(field_limits, number, record).map_err(|fault| self.mailbox.post(fault)).ok()?;
         let perm = slice(tables + record[0], shape.length);
-        let slot = &mut self.good_tables[record[0].wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 55];
+        let shift = self.good_tables.len().leading_zeros() + 1;
+        let slot = &mut self.good_tables[record[0].wrapping_mul(0x9E37_79B9_7F4A_7C15) >> shift];
         if *slot != record[0] {
             check_table(perm).map_err(|fault| self.mailbox.post(fault)).ok()?;
             *slot = record[0];
