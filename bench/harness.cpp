@@ -186,7 +186,7 @@ int main(int argc, char **argv) try {
       {"filter", 1, nullptr, 'f'}, {"load", 1, nullptr, 'l'}, {"csv", 1, nullptr, 'c'},  {"sweep", 1, nullptr, 'n'},
       {"seed", 1, nullptr, 's'},   {"busy", 0, nullptr, 'b'}, {"help", 0, nullptr, 'h'}, {}};
   std::vector<const char *> to_load;
-  size_t sweep = 0;
+  size_t sweep = 0, seed = 0;
   bool busy = false;
   for (int key; (key = getopt_long(argc, argv, "", OPTIONS, nullptr)) != -1;) switch (key) {
     case 'f':
@@ -202,7 +202,7 @@ int main(int argc, char **argv) try {
       sweep = number("--sweep", optarg);
       break;
     case 's':
-      generator().seed(number("--seed", optarg));
+      seed = number("--seed", optarg);
       break;
     case 'b':
       busy = true;
@@ -221,9 +221,11 @@ int main(int argc, char **argv) try {
 
   std::atomic<bool> stop{!busy || !on_gpu()};
   std::thread other_work([&] { stop ? void() : keep_gpu_busy(stop); });
+  size_t shapes = 0;
   for (const auto &[fixed, random] : families()) {
     if (!sweep) fixed();
-    for (size_t n = 0; random && n < sweep; n++) random();
+    // Each shape has a seed of its own, so that a filter changes none of them.
+    for (size_t n = 0; random && n < sweep; n++) generator().seed(seed << 32 | shapes++), random();
   }
   stop = true;
   other_work.join();

@@ -5,7 +5,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 tools=$PWD/.tools
 PATH=$PATH:$HOME/.cargo/bin:/usr/local/cuda/bin
 PATH=$PATH:$tools/cmake/cmake/data/bin:$tools/ninja/bin:$tools/nvcc/nvidia/cu13/bin
-PATH=$tools/clang-format/clang_format/data/bin:$PATH:$tools/shellcheck/bin
+PATH=$tools/clang-format/clang_format/data/bin:$tools/shellcheck/bin:$PATH
 
 say() { printf '==> %s\n' "$*"; }
 
@@ -19,7 +19,7 @@ fetch() {
 
 need() { command -v "$1" >/dev/null || fetch "$@"; }
 
-# Configures build/ and builds the named targets, or all of them.
+# Configures build/ and builds the named targets.
 build() {
   if ! cmake --version 2>/dev/null | awk 'NR == 1 { split($3, v, "."); exit v[1] * 100 + v[2] < 324 }'; then
     fetch cmake 'cmake>=3.24'
@@ -30,5 +30,5 @@ build() {
     nvidia-cuda-cccl==13.0.85
   say "Building in build/ (the first time takes a few minutes)"
   cmake -S . -B build -G Ninja -DUCLMEM_DEVELOPER=ON -DUCLMEM_KERNELS=ON --log-level=NOTICE
-  cmake --build build ${1:+--target "$@"}
+  cmake --build build --target "$@"
 }
