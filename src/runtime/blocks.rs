@@ -46,7 +46,6 @@ pub enum Site {
 }
 
 impl Site {
-    #[inline(always)]
     fn locate(self, (name, address): (&'static str, usize), bytes: usize) -> Result<Located> {
         if self == Self::Host { Located::find_on_host(name, address) } else { Located::find(name, address, bytes) }
     }
@@ -61,9 +60,6 @@ struct Checked {
 }
 
 fn summarize(list: &List, count: usize) -> Summary {
-    if workers::threads_for(count * list.index_bytes) == 1 {
-        return indices(list, count).summary(0..count);
-    }
     let total = Mutex::new(indices(list, count).summary(0..1));
     workers::for_ranges(count, count * list.index_bytes, |rows| {
         let part = indices(list, count).summary(rows);
@@ -79,7 +75,6 @@ impl Request {
     }
 
     /// Host lists are read here, so that a bad index fails the call before anything moves.
-    #[inline(always)]
     fn check_side(&self, site: Site, array: &Operand, indexing: Indexing, fault: u32) -> Result<Checked> {
         let size = self.block_bytes;
         let side = Side::new(array.address, size, array.space);
