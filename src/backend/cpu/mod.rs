@@ -1,6 +1,7 @@
 //! The CPU back end. Device memory is host memory, and work is done before a call returns, so streams are only names.
 
 mod elementwise;
+mod finders;
 pub mod memory;
 mod patterns;
 pub mod permute;

@@ -1,5 +1,6 @@
 //! Row copies on the host.
 
+use super::finders::{Finder, InSequence};
 use super::memory::{prefetch, slice};
 use super::{streaming, workers};
 use crate::plan::fault::{Fault, Mailbox};
@@ -46,45 +47,6 @@ fn move_row<const N: usize>(target: usize, source: usize, bytes: usize) {
     }
 }
 
-/// How one side finds its rows.
-trait Finder: Copy {
-    const IS_RANDOM: bool;
-    /// Unchecked.
-    fn index(&self, row: usize) -> usize;
-    fn position(&self, row: usize) -> Result<usize, Option<Fault>>;
-}
-
-#[derive(Clone, Copy)]
-struct InSequence;
-
-impl Finder for InSequence {
-    const IS_RANDOM: bool = false;
-
-    #[inline(always)]
-    fn index(&self, row: usize) -> usize {
-        row
-    }
-
-    #[inline(always)]
-    fn position(&self, row: usize) -> Result<usize, Option<Fault>> {
-        Ok(row)
-    }
-}
-
-impl<T: Copy + Into<i64>> Finder for (&[T], List) {
-    const IS_RANDOM: bool = true;
-
-    #[inline(always)]
-    fn index(&self, row: usize) -> usize {
-        self.0[row].into() as usize
-    }
-
-    #[inline(always)]
-    fn position(&self, row: usize) -> Result<usize, Option<Fault>> {
-        self.1.position(row, self.index(row))
-    }
-}
-
 /// One thread's part of a copy: of `rows`, those whose target position has `position & mask == value`.
 struct Part<'a> {
     copy: &'a RowCopy,
@@ -99,8 +61,8 @@ macro_rules! with_finder {
     ($side:expr, $rows:expr, |$finder:ident| $body:expr) => {
         match $side.list.map(|list| (indices(&list, $rows), list)) {
             None => (|$finder| $body)(InSequence),
-            Some((Indices::Narrow(indices), list)) => (|$finder| $body)((indices, list)),
-            Some((Indices::Wide(indices), list)) => (|$finder| $body)((indices, list)),
+            Some((Indices::Narrow(indices), list)) => (|$finder| $body)((indices, list.limit)),
+            Some((Indices::Wide(indices), list)) => (|$finder| $body)((indices, list.limit)),
         }
     };
 }
@@ -108,7 +70,10 @@ macro_rules! with_finder {
 impl Part<'_> {
     fn run(&self) {
         let RowCopy { target, source, rows, .. } = self.copy;
-        with_finder!(target, *rows, |target| with_finder!(source, *rows, |source| self.by_size(target, source)));
+        match source.list.filter(|list| list.guard_only || list.group > 0) {
+            Some(list) => with_finder!(target, *rows, |to| self.by_size(to, (indices(&list, *rows), list))),
+            None => with_finder!(target, *rows, |to| with_finder!(source, *rows, |from| self.by_size(to, from))),
+        }
     }
 
     fn by_size(&self, target: impl Finder, source: impl Finder) {
@@ -123,13 +88,30 @@ impl Part<'_> {
         }
     }
 
+    /// Calls `visit` with the target and source positions of each of `rows` that is not skipped.
     #[inline(always)]
-    fn positions(&self, target: impl Finder, source: impl Finder, row: usize) -> Option<(usize, usize)> {
-        let positions = source.position(row).and_then(|from| Ok((target.position(row)?, from)));
-        if let Err(Some(fault)) = positions {
+    fn each(
+        &self,
+        rows: impl Iterator<Item = usize>,
+        finders: (impl Finder, impl Finder),
+        mut visit: impl FnMut((usize, usize)),
+    ) {
+        let (target, source) = finders;
+        for row in rows {
+            match target.position(row).zip(source.position(row)) {
+                Some(positions) => visit(positions),
+                None => self.report(row, target.index(row), source.index(row)),
+            }
+        }
+    }
+
+    /// Out of line, since the shorter the loop is, the more rows' cache misses overlap.
+    #[cold]
+    fn report(&self, row: usize, to: usize, from: usize) {
+        let check = |side: &Side, index| side.list.as_ref().map_or(Ok(row), |list| list.position(row, index));
+        if let Err(Some(fault)) = check(&self.copy.source, from).and_then(|_| check(&self.copy.target, to)) {
             self.mailbox.post(Fault { position: fault.position + self.copy.first_row as u64, ..fault });
         }
-        positions.ok()
     }
 
     fn copy<const N: usize>(&self, target_rows: impl Finder, source_rows: impl Finder) {
@@ -157,14 +139,14 @@ impl Part<'_> {
     ) {
         // Smaller copies are likely in cache, where prefetching costs as much as moving a short row.
         let prefetch_from = if self.copy.row_bytes < 32 { 1 << 20 } else { 32 << 10 };
-        let locate = |row| self.positions(target, source, row).map(&addresses);
         if self.mask == 0 && (!(T::IS_RANDOM || S::IS_RANDOM) || self.copy.bytes() < prefetch_from) {
-            return self.rows.clone().filter_map(locate).for_each(move_one);
+            return self.each(self.rows.clone(), (target, source), |positions| move_one(addresses(positions)));
         }
         // Rows that have been prefetched but not moved.
         let (mut ring, mut found) = ([(0, 0); AHEAD], 0);
         let last_byte = self.copy.row_bytes.min(65) - 1;
-        let mut take = |(to, from): (usize, usize)| {
+        let mut take = |positions| {
+            let (to, from) = addresses(positions);
             let prefetch_row = |address| {
                 prefetch(address);
                 if last_byte >= 8 {
@@ -184,7 +166,7 @@ impl Part<'_> {
             found += 1;
         };
         if self.mask == 0 {
-            self.rows.clone().filter_map(locate).for_each(&mut take);
+            self.each(self.rows.clone(), (target, source), &mut take);
         } else {
             let mut own = [0u8; 256];
             for start in self.rows.clone().step_by(own.len()) {
@@ -194,7 +176,7 @@ impl Part<'_> {
                     own[count % 256] = offset as u8;
                     count += usize::from(target.index(start + offset) & self.mask == self.value);
                 }
-                own[..count].iter().filter_map(|&offset| locate(start + offset as usize)).for_each(&mut take);
+                self.each(own[..count].iter().map(|&offset| start + offset as usize), (target, source), &mut take);
             }
         }
         (found.saturating_sub(AHEAD)..found).for_each(|n| move_one(ring[n % AHEAD]));
