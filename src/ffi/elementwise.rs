@@ -3,7 +3,7 @@
 use super::errors::guard;
 use super::streams::{StreamHandle, on};
 use super::views::{StridedView, view};
-use super::{checked, input, input_slice, output};
+use super::{checked, input, input_ref, input_slice, output};
 use crate::error::{Result, Status, ensure};
 use crate::plan::fill::Request;
 use crate::plan::number::{Bits, Tolerance};
@@ -53,27 +53,30 @@ pub struct Comparison {
     pub first_coordinates: [i64; UCL_MAX_RANK],
 }
 
+/// One element in host memory, of the fill's value type or else of `element`.
+fn scalar(name: &'static str, pointer: *const c_void, fill: &FillRequest, element: Type) -> Result<(Type, Bits)> {
+    let is_given = input("value_type", fill.value_type.as_ptr().cast::<u32>())? != 0;
+    let of = if is_given { checked("value_type", fill.value_type)? } else { element };
+    let located = Located::find(name, pointer as usize, of.bytes())?;
+    located.operand.require(of.bytes())?;
+    let on_host = located.home.is_none_or(|home| !home.is_discrete);
+    ensure!(on_host, InvalidPointer, "{name} is {pointer:p}, which is device memory; it must be on the host");
+    let mut bits = Bits::default();
+    bytemuck::bytes_of_mut(&mut bits)[..of.bytes()].copy_from_slice(input_slice(name, pointer.cast(), of.bytes())?);
+    Ok((of, bits))
+}
+
+#[inline(always)]
 pub(super) fn request(fill: *const FillRequest, element: Type) -> Result<Request> {
-    let fill = input("fill", fill)?;
+    let fill = input_ref("fill", fill)?;
     let pattern = checked("pattern", fill.pattern)?;
-    let scalar = |name, pointer: *const c_void, is_read: bool| -> Result<_> {
-        if pointer.is_null() || !is_read {
-            return Ok(None);
-        }
-        let is_given = input("value_type", fill.value_type.as_ptr().cast::<u32>())? != 0;
-        let of = if is_given { checked("value_type", fill.value_type)? } else { element };
-        let located = Located::find(name, pointer as usize, of.bytes())?;
-        located.operand.require(of.bytes())?;
-        let on_host = located.home.is_none_or(|home| !home.is_discrete);
-        ensure!(on_host, InvalidPointer, "{name} is {pointer:p}, which is device memory; it must be on the host");
-        let mut bits = Bits::default();
-        bytemuck::bytes_of_mut(&mut bits)[..of.bytes()].copy_from_slice(input_slice(name, pointer.cast(), of.bytes())?);
-        Ok(Some((of, bits)))
+    let read = |name, pointer: *const c_void, is_used: bool| {
+        (is_used && !pointer.is_null()).then(|| scalar(name, pointer, fill, element)).transpose()
     };
     let value =
-        scalar("value", fill.value, matches!(pattern, Pattern::Constant | Pattern::Linear | Pattern::Sequential))?;
-    let step = scalar("step", fill.step, pattern == Pattern::Sequential)?;
-    let FillRequest { axes, weights, low, high, mean, deviation, seed, .. } = fill;
+        read("value", fill.value, matches!(pattern, Pattern::Constant | Pattern::Linear | Pattern::Sequential))?;
+    let step = read("step", fill.step, pattern == Pattern::Sequential)?;
+    let FillRequest { axes, weights, low, high, mean, deviation, seed, .. } = *fill;
     Ok(Request { pattern, value, step, axes, weights, bounds: [low, high], mean, deviation, seed })
 }
 

@@ -52,6 +52,11 @@ fn input<T: Copy>(name: &str, pointer: *const T) -> Result<T> {
     check_pointer(name, pointer).map(|()| unsafe { pointer.read() })
 }
 
+/// As `input`, for a large struct that is done with before the call writes anything.
+fn input_ref<'a, T>(name: &str, pointer: *const T) -> Result<&'a T> {
+    input_slice(name, pointer, 1).map(|one| &one[0])
+}
+
 /// As `input`, for an array that the call only reads.
 fn input_slice<'a, T>(name: &str, pointer: *const T, len: usize) -> Result<&'a [T]> {
     // SAFETY: not null and aligned, and the caller vouches for the rest.

@@ -1,7 +1,7 @@
 //! Views, and the vector and matrix refs.
 
 use super::errors::guard;
-use super::{checked, input, input_slice, output};
+use super::{checked, input_ref, input_slice, output};
 use crate::error::{Result, Status, ensure, error};
 use crate::plan::view::{Layout, View, checked_rank};
 use crate::types::{Type, UCL_MAX_RANK};
@@ -56,8 +56,9 @@ impl StridedView {
     }
 }
 
+#[inline(always)]
 pub(super) fn layout(name: &str, view: *const StridedView) -> Result<Layout> {
-    let view = input(name, view)?;
+    let view = input_ref(name, view)?;
     let element =
         checked("type", view.r#type).map_err(|cause| error!(InvalidArgument, "{name}'s {}", cause.message()))?;
     let rank = checked_rank(name, view.rank.into())?;
@@ -65,7 +66,7 @@ pub(super) fn layout(name: &str, view: *const StridedView) -> Result<Layout> {
 }
 
 pub(super) fn view(name: &'static str, view: *const StridedView) -> Result<View> {
-    View::new(name, input(name, view)?.data as usize, layout(name, view)?)
+    View::new(name, input_ref(name, view)?.data as usize, layout(name, view)?)
 }
 
 /// From the caller's arrays of `rank` numbers, of which `strides` may be NULL.

@@ -48,10 +48,10 @@ pub struct Elementwise {
 }
 
 /// The views are not empty, and have the same extents.
-fn axes(target: &View, source: Option<&View>, weights: PerAxis) -> impl Iterator<Item = Axis> {
+fn axes(target: &View, source: Option<&View>, weight: impl Fn(usize) -> i64) -> impl Iterator<Item = Axis> {
     (0..target.layout.rank).map(move |axis| {
         let step = |view: &View| view.layout.strides[axis].wrapping_mul(view.layout.element.bytes() as i64);
-        let step = Position { target: step(target), source: source.map_or(0, step), index: weights[axis] };
+        let step = Position { target: step(target), source: source.map_or(0, step), index: weight(axis) };
         Axis { extent: target.layout.extents[axis] as usize, step }
     })
 }
@@ -60,9 +60,9 @@ impl Elementwise {
     pub fn fill(target: &View, fill: Fill, weights: PerAxis) -> Self {
         // A complex number's parts are drawn as if they were elements.
         let element = if fill.is_random() { target.layout.element.part() } else { target.layout.element };
-        let parts = target.layout.element.bytes() / element.bytes();
+        let parts = if element == target.layout.element { 1 } else { 2 };
         let unit = Position { target: element.bytes() as i64, source: 0, index: 1 };
-        let outer = axes(target, None, weights.map(|weight| weight * parts as i64));
+        let outer = axes(target, None, |axis| weights[axis] * parts as i64);
         let origin = Position { target: target.address as i64, ..Position::default() };
         let nest = Nest::new(origin, unit, outer.chain([Axis { extent: parts, step: unit }]));
         Self { action: Action::Fill(fill), nest, types: [element; 2], spaces: [target.space; 2], tally: 0 }
@@ -72,10 +72,14 @@ impl Elementwise {
         let types = [target.layout.element, source.layout.element];
         // An index keeps axes from merging, so only actions that may report an element have one.
         let may_report = !matches!(action, Action::Combine(op) if op != Op::Divide || !types[0].is_integer());
-        let weights = if may_report { target.layout.numbering() } else { PerAxis::default() };
+        let weights = may_report.then(|| target.layout.numbering());
         let origin = Position { target: target.address as i64, source: source.address as i64, index: 0 };
         let unit = Position { target: types[0].bytes() as i64, source: types[1].bytes() as i64, index: 0 };
-        let nest = Nest::new(origin, unit, axes(target, Some(source), weights));
+        let nest = Nest::new(
+            origin,
+            unit,
+            axes(target, Some(source), |axis| weights.as_ref().map_or(0, |weights| weights[axis])),
+        );
         Self { action, nest, types, spaces: [target.space, source.space], tally: 0 }
     }
 

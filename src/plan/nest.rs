@@ -42,6 +42,10 @@ pub struct Axis {
     pub step: Position,
 }
 
+impl Axis {
+    pub const SINGLE: Self = Self { extent: 1, step: Position { target: 0, source: 0, index: 0 } };
+}
+
 /// Never empty. The innermost axis comes first, and those past the rank have one element.
 #[derive(Clone, Copy, Debug)]
 pub struct Nest {
@@ -52,22 +56,22 @@ pub struct Nest {
 
 impl Nest {
     /// `unit` is the step between neighbours, for a nest of one element.
-    pub fn new(mut origin: Position, unit: Position, axes: impl Iterator<Item = Axis>) -> Self {
-        let blank = [Axis { extent: 1, step: unit }; MAX_AXES];
-        let (mut sorted, mut count) = (blank, 0);
-        for mut axis in axes.filter(|axis| axis.extent > 1) {
+    #[inline(always)]
+    pub fn new(origin: Position, unit: Position, axes: impl Iterator<Item = Axis>) -> Self {
+        let blank = Axis { extent: 1, step: unit };
+        let (mut nest, mut count) = (Self { origin, rank: 1, axes: [blank; MAX_AXES] }, 0);
+        axes.filter(|axis| axis.extent > 1).for_each(|mut axis| {
             if axis.step.target < 0 {
-                origin = origin + axis.step * (axis.extent - 1);
+                nest.origin = nest.origin + axis.step * (axis.extent - 1);
                 axis.step = axis.step * usize::MAX;
             }
-            sorted[count] = axis;
+            nest.axes[count] = axis;
             count += 1;
-        }
-        sorted[..count].sort_unstable_by_key(|axis| axis.step.target);
+        });
+        nest.axes[..count].sort_unstable_by_key(|axis| axis.step.target);
 
-        let mut nest = Self { origin, rank: 1, axes: blank };
-        nest.axes[0] = sorted[0];
-        for &axis in sorted.iter().take(count).skip(1) {
+        for next in 1..count {
+            let axis = std::mem::replace(&mut nest.axes[next], blank);
             let inner = &mut nest.axes[nest.rank - 1];
             if inner.step * inner.extent == axis.step {
                 inner.extent *= axis.extent;

@@ -29,6 +29,11 @@ pub trait Wide: Pod + PartialEq {
     /// An integer that is divided by zero stays as it is.
     fn over(self, other: Self) -> Self;
 
+    /// With two roundings.
+    fn times_plus(self, factor: Self, addend: Self) -> Self {
+        self.times(factor).plus(addend)
+    }
+
     fn from_first(bits: Bits) -> Self {
         bytemuck::pod_read_unaligned(&bytemuck::bytes_of(&bits)[..size_of::<Self>()])
     }
@@ -126,6 +131,9 @@ macro_rules! real_and_complex {
             }
             fn over(self, other: Self) -> Self {
                 (self / other).settled()
+            }
+            fn times_plus(self, factor: Self, addend: Self) -> Self {
+                (self * factor).plus(addend)
             }
         }
 

@@ -23,36 +23,37 @@ pub fn checked_rank(name: &str, rank: i64) -> Result<usize> {
 
 impl Layout {
     /// Without strides it is dense, with the last coordinate fastest. The slices have a checked rank's length.
+    #[inline(always)]
     pub fn new(name: &str, element: Type, extents: &[i64], strides: Option<&[i64]>) -> Result<Self> {
         let rank = extents.len();
         let mut layout = Self { element, rank, extents: [1; UCL_MAX_RANK], strides: [0; UCL_MAX_RANK] };
-        layout.extents[..rank].copy_from_slice(extents);
-        let mut count = 1usize;
+        let (mut count, mut reach) = (1u64, 1u64);
         for (axis, &extent) in extents.iter().enumerate() {
             ensure!(extent >= 0, InvalidArgument, "{name}'s extent {axis} is {extent}; it must not be negative");
-            count = count.saturating_mul(extent.max(1) as usize);
+            layout.extents[axis] = extent;
+        }
+        for axis in (0..rank).rev() {
+            let (extent, stride) = (extents[axis].max(1) as u64, strides.map_or(count as i64, |given| given[axis]));
+            layout.strides[axis] = stride;
+            count = count.saturating_mul(extent);
+            reach = reach.saturating_add((extent - 1).saturating_mul(stride.unsigned_abs()));
         }
         ensure!(
-            count <= MAX_BYTES,
+            count <= MAX_BYTES as u64,
             InvalidArgument,
             "{name}'s extents are {extents:?}; the limit is {MAX_BYTES} elements"
         );
-        let numbering = layout.numbering();
-        let strides = strides.unwrap_or(&numbering[..rank]);
-        layout.strides[..rank].copy_from_slice(strides);
-        let distance =
-            |(&extent, stride): (&i64, &i64)| (extent.max(1) as u64 - 1).saturating_mul(stride.unsigned_abs());
-        let reach = extents.iter().zip(strides).map(distance).fold(1, u64::saturating_add);
         ensure!(
-            reach <= (MAX_BYTES / element.bytes()) as u64,
+            reach.saturating_mul(element.bytes() as u64) <= MAX_BYTES as u64,
             InvalidArgument,
-            "{name}'s extents {extents:?} and strides {strides:?} reach past the limit of {MAX_BYTES} bytes"
+            "{name}'s extents {extents:?} and strides {:?} reach past the limit of {MAX_BYTES} bytes",
+            &layout.strides[..rank]
         );
         Ok(layout)
     }
 
     pub fn count(&self) -> usize {
-        self.extents.iter().product::<i64>() as usize
+        self.extents[..self.rank].iter().product::<i64>() as usize
     }
 
     /// The weights that give each element its number.
@@ -72,12 +73,14 @@ impl Layout {
 
     /// The bytes that it covers, as distances from its element at coordinate zero.
     pub fn reach(&self) -> Range<i64> {
-        if self.count() == 0 {
-            return 0..0;
+        let (mut low, mut high, bytes) = (0, 1, self.element.bytes() as i64);
+        for (&extent, &stride) in self.extents[..self.rank].iter().zip(&self.strides) {
+            if extent == 0 {
+                return 0..0;
+            }
+            *if stride < 0 { &mut low } else { &mut high } += (extent - 1) * stride;
         }
-        let ends = || (0..self.rank).map(|axis| (self.extents[axis] - 1) * self.strides[axis]);
-        let bytes = self.element.bytes() as i64;
-        ends().map(|end| end.min(0)).sum::<i64>() * bytes..(ends().map(|end| end.max(0)).sum::<i64>() + 1) * bytes
+        low * bytes..high * bytes
     }
 
     /// The axes of more than one element, from the shortest stride to the longest.
@@ -124,6 +127,7 @@ pub struct View {
 }
 
 impl View {
+    #[inline(always)]
     pub fn new(name: &'static str, address: usize, layout: Layout) -> Result<Self> {
         let alignment = layout.element.part().bytes();
         ensure!(address != 0 || layout.count() == 0, InvalidArgument, "{name}'s data is NULL");
@@ -150,7 +154,11 @@ impl View {
     pub fn require_shape_of(&self, other: &Self) -> Result {
         let (ours, theirs) = (&self.layout.extents[..self.layout.rank], &other.layout.extents[..other.layout.rank]);
         let (name, other) = (self.name, other.name);
-        ensure!(ours == theirs, InvalidArgument, "{name}'s extents are {ours:?}; they must be {other}'s, {theirs:?}");
+        ensure!(
+            ours.iter().eq(theirs),
+            InvalidArgument,
+            "{name}'s extents are {ours:?}; they must be {other}'s, {theirs:?}"
+        );
         Ok(())
     }
 

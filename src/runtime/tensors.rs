@@ -61,11 +61,13 @@ impl Tensor {
         Ok(())
     }
 
+    #[inline(always)]
     pub fn fill(&self, request: &Request) -> Result {
         let (fill, weights) = request.check(&self.layout)?;
         self.mirror.fill(self.layout, fill, weights)
     }
 
+    #[inline(always)]
     pub fn combine(&self, op: Op, source: View) -> Result {
         self.mirror.combine(self.layout, op, source)
     }

@@ -6,14 +6,15 @@ use super::runs::{Buffer, RUN, Run, convert, update_each};
 use super::{streaming, workers};
 use crate::plan::elementwise::{Action, Elementwise, Tally};
 use crate::plan::fault::{FAULT_ZERO_DIVISOR, Fault, Mailbox};
-use crate::plan::nest::{Nest, Position};
+use crate::plan::fill::Fill;
+use crate::plan::nest::{Axis, Nest, Position};
 use crate::plan::number::{Wide, with_wide};
 use crate::types::{Op, Pattern};
 
 /// Rows shorter than this cost more to start than they gain from being dense.
 const SHORT_ROW: usize = 12;
-/// The length of a run that passes through no buffer. It fits in L1 beside its source.
-const DIRECT_RUN_BYTES: usize = 16 << 10;
+/// The length of a run that passes through no buffer: it hides the cost of its start, and each thread still gets several.
+const DIRECT_RUN_BYTES: usize = 64 << 10;
 /// A crossed tile has this many source rows, each of which fills its share of a buffer.
 const CROSSED_ROWS: usize = 32;
 const CROSSED_ROW_BYTES: usize = size_of::<Buffer>() / CROSSED_ROWS;
@@ -39,13 +40,29 @@ fn is_streamed(work: &Elementwise, nest: &Nest) -> bool {
         && nest.count() * bytes >= streaming::PAYS_FROM
 }
 
+/// Puts the longer of the first two axes first, if the rows are short.
+fn lengthen_rows(axes: &mut [Axis]) {
+    if axes[0].extent < SHORT_ROW && axes[1].extent > axes[0].extent {
+        axes.swap(0, 1);
+    }
+}
+
 pub fn run(work: &Elementwise, mailbox: &Mailbox) {
+    let Nest { origin, rank, axes: [along, across, ..] } = work.nest;
+    if rank > 2 || along.extent * across.extent > RUN {
+        return run_in_tiles(work, mailbox);
+    }
+    let mut axes = [along, across];
+    lengthen_rows(&mut axes);
+    run_tile(work, origin, axes, mailbox);
+}
+
+#[inline(never)]
+fn run_in_tiles(work: &Elementwise, mailbox: &Mailbox) {
     let [target_bytes, source_bytes] = work.types.map(|element| element.bytes());
     let crossed = work.nest.crossed(SHORT_ROW);
     let mut nest = crossed.unwrap_or(work.nest);
-    if nest.axes[0].extent < SHORT_ROW && nest.axes[1].extent > nest.axes[0].extent {
-        nest.axes.swap(0, 1);
-    }
+    lengthen_rows(&mut nest.axes);
     let is_streamed = is_streamed(work, &nest);
     let direct_bytes = if is_streamed { size_of::<Buffer>() } else { DIRECT_RUN_BYTES };
     let run = if is_direct(work, &nest) { direct_bytes / target_bytes } else { RUN };
@@ -64,61 +81,66 @@ pub fn run(work: &Elementwise, mailbox: &Mailbox) {
     workers::for_ranges(tiles.count(), nest.count().saturating_mul(cost), |numbers| {
         let stores = is_streamed.then(|| streaming::Stores);
         for (corner, coordinates) in numbers.map(|number| tiles.locate(number)) {
-            let mut tile = nest;
-            tile.origin = corner;
-            for axis in 0..2 {
-                tile.axes[axis].extent = sides[axis].min(tile.axes[axis].extent - coordinates[axis] * sides[axis]);
+            let axes = [0, 1].map(|axis| {
+                let Axis { extent, step } = nest.axes[axis];
+                Axis { extent: sides[axis].min(extent - coordinates[axis] * sides[axis]), step }
+            });
+            match (&work.action, &stores) {
+                (Action::Fill(fill), Some(stores)) => stream_tile(work, fill, corner, axes, stores),
+                _ if crossed.is_some() => run_crossed_tile(work, corner, axes, mailbox),
+                _ => run_tile(work, corner, axes, mailbox),
             }
-            run_tile(work, tile, crossed.is_some(), stores.as_ref(), mailbox);
         }
     });
 }
 
-fn run_tile(
-    work: &Elementwise,
-    mut tile: Nest,
-    is_crossed: bool,
-    stores: Option<&streaming::Stores>,
-    mailbox: &Mailbox,
-) {
-    let [target_type, source_type] = work.types;
-    let [along, across, ..] = &mut tile.axes;
-    let source_run = |at: Position, step: Position, len| Run {
-        element: source_type,
-        address: at.source as usize,
-        step: step.source,
-        len,
-    };
-    let (step, len) = (along.step.target, along.extent);
-    let target_run = |at: Position| Run { element: target_type, address: at.target as usize, step, len };
-    // Source rows that are a power of two apart would evict each other if they were read a column at a time.
-    let mut rows = Buffer::new();
-    if is_crossed {
-        // The hardware does not foresee so many short runs.
-        for row in 0..along.extent {
-            source_run(tile.origin + along.step * row, across.step, across.extent).prefetch();
-        }
-        (0..across.extent).for_each(|row| target_run(tile.origin + across.step * row).prefetch());
-        for row in 0..along.extent {
-            let source = source_run(tile.origin + along.step * row, across.step, across.extent);
-            source.dense_at(rows.address() + row * CROSSED_ROW_BYTES).copy_from(source);
-        }
-        tile.origin.source = rows.address() as i64;
-        (along.step.source, across.step.source) = (CROSSED_ROW_BYTES as i64, source_type.bytes() as i64);
+/// The target, the source and the indices of the run from `at`.
+#[inline(always)]
+fn runs(work: &Elementwise, at: Position, Axis { extent: len, step }: Axis) -> (Run, Run, Indices) {
+    let run = |element, address: i64, step| Run { element, address: address as usize, step, len };
+    let indices = Indices { first: at.index, step: step.index };
+    (run(work.types[0], at.target, step.target), run(work.types[1], at.source, step.source), indices)
+}
+
+fn row_starts(corner: Position, rows: Axis) -> impl Iterator<Item = Position> {
+    (0..rows.extent).map(move |row| corner + rows.step * row)
+}
+
+fn run_tile(work: &Elementwise, corner: Position, [along, across]: [Axis; 2], mailbox: &Mailbox) {
+    let (target, source, indices) = runs(work, corner, along);
+    match &work.action {
+        Action::Fill(fill) => patterns::fill(fill, target, indices, across),
+        _ if work.is_bit_copy() => target.copy_rows_from(source, across),
+        _ => row_starts(corner, across).for_each(|at| {
+            let (target, source, indices) = runs(work, at, along);
+            with_wide!(target.element, |W| run_pair::<W>(work, target, source, indices, mailbox));
+        }),
     }
-    for at in (0..across.extent).map(|row| tile.origin + across.step * row) {
-        let target = target_run(at);
-        let (source, indices) =
-            (source_run(at, along.step, along.extent), Indices { first: at.index, step: along.step.index });
-        match (&work.action, stores) {
-            (Action::Fill(fill), Some(stores)) => {
-                patterns::fill(fill, target.dense_at(rows.address()), indices);
-                stores.copy(target.address, rows.address(), len * target_type.bytes());
-            }
-            (Action::Fill(fill), None) => patterns::fill(fill, target, indices),
-            _ if work.is_bit_copy() => target.copy_from(source),
-            _ => with_wide!(target_type, |W| run_pair::<W>(work, target, source, indices, mailbox)),
-        }
+}
+
+/// Source rows that are a power of two apart would evict each other if they were read a column at a time.
+fn run_crossed_tile(work: &Elementwise, corner: Position, [mut along, mut across]: [Axis; 2], mailbox: &Mailbox) {
+    // The hardware does not foresee so many short runs.
+    row_starts(corner, along).for_each(|at| runs(work, at, across).1.prefetch());
+    row_starts(corner, across).for_each(|at| runs(work, at, along).0.prefetch());
+    let (mut rows, source) = (Buffer::new(), runs(work, corner, across).1);
+    let staged = Axis { step: Position { target: CROSSED_ROW_BYTES as i64, ..along.step }, ..along };
+    source.dense_at(rows.address()).copy_rows_from(source, staged);
+    (along.step.source, across.step.source) = (CROSSED_ROW_BYTES as i64, source.element.bytes() as i64);
+    run_tile(work, Position { source: rows.address() as i64, ..corner }, [along, across], mailbox);
+}
+
+fn stream_tile(
+    work: &Elementwise,
+    fill: &Fill,
+    corner: Position,
+    [along, across]: [Axis; 2],
+    stores: &streaming::Stores,
+) {
+    let mut row = Buffer::new();
+    for (target, _, indices) in row_starts(corner, across).map(|at| runs(work, at, along)) {
+        patterns::fill(fill, target.dense_at(row.address()), indices, Axis::SINGLE);
+        stores.copy(target.address, row.address(), target.len * target.element.bytes());
     }
 }
 
@@ -136,11 +158,6 @@ fn run_pair<W: Wide>(work: &Elementwise, target: Run, source: Run, indices: Indi
             target.round(from);
         }
     }
-    if is_assignment {
-        return target.write(from);
-    }
-
-    let mut old = Buffer::new();
     let others = slice::<W>(from, len);
     let found = |is_hit: &dyn Fn(usize) -> bool| {
         let hits = (0..len).filter(|&position| is_hit(position)).map(|position| indices.at(position) as u64);
@@ -149,15 +166,18 @@ fn run_pair<W: Wide>(work: &Elementwise, target: Run, source: Run, indices: Indi
     let zeros = || others.contains(&W::zeroed()).then(|| found(&|position| others[position] == W::zeroed()));
     let tally = |(count, lowest)| slice::<Tally>(work.tally, 1)[0].add(count, lowest);
     match work.action {
-        Action::Combine(op) => {
-            if let Some((_, index)) = (op == Op::Divide && target.element.is_integer()).then(zeros).flatten() {
+        Action::Combine(Op::Assign) => target.write(from),
+        Action::Combine(Op::Add) => combine(target, others, W::plus),
+        Action::Combine(Op::Subtract) => combine(target, others, W::minus),
+        Action::Combine(Op::Multiply) => combine(target, others, W::times),
+        Action::Combine(Op::Divide) => {
+            if let Some((_, index)) = target.element.is_integer().then(zeros).flatten() {
                 mailbox.post(Fault::new(FAULT_ZERO_DIVISOR, index as usize, 0, 0));
             }
-            let place = target.read(old.address());
-            combine(op, slice_mut(place, len), others);
-            target.write(place);
+            combine(target, others, W::over);
         }
         Action::Compare(tolerance) => {
+            let mut old = Buffer::new();
             let values = slice::<W>(target.read(old.address()), len);
             // Without an early exit, this vectorises.
             if values.iter().zip(others).fold(false, |differs, (a, b)| differs | (a != b)) {
@@ -168,12 +188,9 @@ fn run_pair<W: Wide>(work: &Elementwise, target: Run, source: Run, indices: Indi
     }
 }
 
-fn combine<W: Wide>(op: Op, values: &mut [W], others: &[W]) {
-    match op {
-        Op::Assign => values.copy_from_slice(others),
-        Op::Add => update_each(values, others, |value, other| value.plus(other)),
-        Op::Subtract => update_each(values, others, |value, other| value.minus(other)),
-        Op::Multiply => update_each(values, others, |value, other| value.times(other)),
-        Op::Divide => update_each(values, others, |value, other| value.over(other)),
-    }
+fn combine<W: Wide>(target: Run, others: &[W], operation: impl Fn(W, W) -> W) {
+    let mut old = Buffer::new();
+    let place = target.read(old.address());
+    update_each(slice_mut(place, target.len), others, |&value, other| operation(value, other));
+    target.write(place);
 }

@@ -1,8 +1,9 @@
 //! Fills on the host. `kernels/view_operations.cuh` has the same formulas.
 
 use super::memory::slice_mut;
-use super::runs::{Buffer, Run, set_each};
+use super::runs::{Buffer, Run, set_each, set_rows};
 use crate::plan::fill::{Fill, random_word};
+use crate::plan::nest::Axis;
 use crate::plan::number::{Number, Wide, with_wide};
 use crate::types::{Pattern, Type};
 use std::f32::consts::{FRAC_1_SQRT_2, LN_2, PI};
@@ -20,10 +21,11 @@ impl Indices {
         self.first.wrapping_add(self.step.wrapping_mul(position as i64))
     }
 
-    /// The first index and the step, if all `len` indices fit in 32 bits.
-    fn narrow(self, len: usize) -> Option<(i32, i32)> {
-        let (first, step) = (i32::try_from(self.first).ok()?, i32::try_from(self.step).ok()?);
-        i32::try_from(self.at(len)).is_ok().then_some((first, step))
+    /// Whether every index of `rows` runs of `len` fits in 32 bits.
+    fn are_narrow(self, len: usize, rows: Axis) -> bool {
+        let reach = |step: i64, count: usize| step.unsigned_abs().saturating_mul(count as u64);
+        let furthest = reach(self.step, len).saturating_add(reach(rows.step.index, rows.extent));
+        furthest.saturating_add(self.first.unsigned_abs()) <= i32::MAX as u64
     }
 
     fn map_into<W: Wide>(self, values: &mut [W], value: impl Fn(i64) -> W) {
@@ -31,10 +33,22 @@ impl Indices {
     }
 }
 
-pub fn fill(fill: &Fill, target: Run, indices: Indices) {
+/// `target` and `indices` are those of the first of `rows`.
+pub fn fill(fill: &Fill, target: Run, indices: Indices, rows: Axis) {
     if fill.pattern == Pattern::Constant {
-        return target.copy_from(Run { address: fill.terms.as_ptr() as usize, step: 0, ..target });
+        return target.copy_rows_from(Run { address: fill.terms.as_ptr() as usize, step: 0, ..target }, rows);
     }
+    if !fill.is_random() && target.is_plain() {
+        return with_wide!(target.element, |W| affine::<W>(fill, target, target.address, indices, rows));
+    }
+    for offset in (0..rows.extent).map(|row| rows.step * row) {
+        let run = Run { address: target.address.wrapping_add_signed(offset.target as isize), ..target };
+        fill_run(fill, run, Indices { first: indices.first.wrapping_add(offset.index), ..indices });
+    }
+}
+
+#[inline(never)]
+fn fill_run(fill: &Fill, target: Run, indices: Indices) {
     let mut buffer = Buffer::new();
     let (out, len) = (if target.is_plain() { target.address } else { buffer.address() }, target.len);
     match (fill.pattern, target.element.wide()) {
@@ -53,24 +67,26 @@ pub fn fill(fill: &Fill, target: Run, indices: Indices) {
                 *place = W::of(Number::Real(if wide.is_integer() { value.round_ties_even() } else { value }));
             }
         }),
-        (_, wide) => with_wide!(wide, |W| affine::<W>(fill, target, out, indices)),
+        (_, wide) => with_wide!(wide, |W| affine::<W>(fill, target, out, indices, Axis::SINGLE)),
     }
     target.write(out);
 }
 
-fn affine<W: Wide>(fill: &Fill, target: Run, out: usize, indices: Indices) {
+/// There is only one row unless the target is plain.
+fn affine<W: Wide>(fill: &Fill, target: Run, out: usize, indices: Indices, rows: Axis) {
     let [step, offset, _] = fill.terms.map(W::from_first);
     let is_identity = fill.pattern == Pattern::Identity;
     let base = move |index: i64| W::of(Number::Signed(if is_identity { (index == 0).into() } else { index }));
-    let scaled = move |value: W| value.times(step).plus(offset);
+    let scaled = move |value: W| value.times_plus(step, offset);
     if fill.pattern != Pattern::Linear || target.element == target.element.wide() {
-        let values = slice_mut(out, target.len);
+        let index = move |row, position| indices.at(position).wrapping_add((rows.step * row).index);
         // Vectors of 64-bit integers hold half as many, and most processors cannot convert them.
-        return match indices.narrow(target.len) {
-            Some((first, step)) => set_each(values, move |position, _| {
-                scaled(base(first.wrapping_add(step.wrapping_mul(position as i32)).into()))
+        return match indices.are_narrow(target.len, rows) {
+            true => set_rows(out, target.len, rows, move |row, position, _| {
+                let step = (indices.step as i32).wrapping_mul(position as i32);
+                scaled(base((index(row, 0) as i32).wrapping_add(step).into()))
             }),
-            None => indices.map_into(values, move |index| scaled(base(index))),
+            false => set_rows(out, target.len, rows, move |row, position, _| scaled(base(index(row, position)))),
         };
     }
     indices.map_into(slice_mut(out, target.len), base);

@@ -2,6 +2,7 @@
 //! are few and vectorise.
 
 use super::memory::{prefetch, slice, slice_mut};
+use crate::plan::nest::{Axis, Position};
 use crate::plan::number::{Wide, with_wide};
 use crate::types::Type;
 use half::slice::HalfFloatSliceExt;
@@ -26,12 +27,20 @@ impl Buffer {
     }
 }
 
-/// Sets each element from its position and its old value.
+/// Sets each element of `rows` dense rows of `len` from its row, its position and its old value.
 #[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2"))]
-pub fn set_each<W: Copy, F: Fn(usize, &W) -> W>(values: &mut [W], value: F) {
-    for (position, place) in values.iter_mut().enumerate() {
-        *place = value(position, place);
+pub fn set_rows<W: Copy, F: Fn(usize, usize, &W) -> W>(address: usize, len: usize, rows: Axis, value: F) {
+    for row in 0..rows.extent {
+        let values = slice_mut(address.wrapping_add_signed((rows.step * row).target as isize), len);
+        for (position, place) in values.iter_mut().enumerate() {
+            *place = value(row, position, place);
+        }
     }
+}
+
+/// Sets each element from its position and its old value.
+pub fn set_each<W: Copy>(values: &mut [W], value: impl Fn(usize, &W) -> W) {
+    set_rows(values.as_mut_ptr() as usize, values.len(), Axis::SINGLE, move |_, position, old| value(position, old));
 }
 
 /// Sets each element from its old value and its partner in `others`.
@@ -81,26 +90,40 @@ impl Run {
 
     /// Copies the bits of a run of the same type, which is this one or apart from it.
     pub fn copy_from(self, source: Self) {
-        fn each<const N: usize>(target: Run, source: Run) {
-            let at = |run: Run, position: usize| run.address.wrapping_add_signed(position as isize * run.step as isize);
-            if target.is_dense() && source.step == 0 {
-                let value = slice::<[u8; N]>(source.address, 1)[0];
-                return set_each(slice_mut(target.address, target.len), move |_, _| value);
-            }
-            for position in 0..target.len {
-                let value = slice::<[u8; N]>(at(source, position), 1)[0];
-                slice_mut(at(target, position), 1)[0] = value;
-            }
-        }
+        self.copy_rows_from(source, Axis::SINGLE);
+    }
+
+    /// As `copy_from`, for the first of `rows` and the others.
+    pub fn copy_rows_from(self, source: Self, rows: Axis) {
+        let first = Position { target: self.address as i64, source: source.address as i64, index: 0 };
+        let starts = (0..rows.extent).map(move |row| first + rows.step * row);
         match self.element.bytes() {
             bytes if self.is_dense() && source.is_dense() => {
-                super::rows::move_bytes(self.address, source.address, self.len * bytes);
+                starts.for_each(|at| super::rows::move_bytes(at.target as usize, at.source as usize, self.len * bytes));
             }
-            1 => each::<1>(self, source),
-            2 => each::<2>(self, source),
-            4 => each::<4>(self, source),
-            8 => each::<8>(self, source),
-            _ => each::<16>(self, source),
+            1 => self.copy_elements::<1>(source, rows, starts),
+            2 => self.copy_elements::<2>(source, rows, starts),
+            4 => self.copy_elements::<4>(source, rows, starts),
+            8 => self.copy_elements::<8>(source, rows, starts),
+            _ => self.copy_elements::<16>(source, rows, starts),
+        }
+    }
+
+    fn copy_elements<const N: usize>(self, source: Self, rows: Axis, starts: impl Iterator<Item = Position>) {
+        let read = |address: i64| slice::<[u8; N]>(address as usize, 1)[0];
+        if self.is_dense() && source.step == 0 && (rows.extent == 1 || rows.step.source == 0) {
+            let value = read(source.address as i64);
+            return set_rows(self.address, self.len, rows, move |_, _, _| value);
+        }
+        let step = Position { target: self.step, source: source.step, index: 0 };
+        let copy = |at: &mut Position| {
+            slice_mut(at.target as usize, 1)[0] = read(at.source);
+            *at = *at + step;
+        };
+        for mut at in starts {
+            // In fours, since the loop would otherwise take longer than the copies.
+            (0..self.len / 4).for_each(|_| (0..4).for_each(|_| copy(&mut at)));
+            (0..self.len % 4).for_each(|_| copy(&mut at));
         }
     }
 
