@@ -244,3 +244,20 @@ TEST(a_bad_table_entry_is_never_followed) {
     FAILS(ucl_stream_sync(nullptr), UCL_STATUS_BAD_INDEX, "perm[0] is 4294967296");
   }
 }
+
+TEST(a_bad_entry_within_a_table_spoils_only_its_vector) {
+  for (size_t position : {2, 13, 34})
+    for (bool out : {false, true}) {
+      Batch<double> batch(DEVICE, 35, 1, 1, false);
+      const Record record = batch.records[0];
+      reinterpret_cast<size_t *>(batch.tables.model + record[0])[position] = 35;
+      buffer_store(&batch.tables);
+      const ucl_permutations all = batch.description(0, 1, false);
+      OK(out ? ucl_permute_out(batch.data.data, batch.vectors.data, &all)
+             : ucl_permute_in(batch.vectors.data, batch.data.data, &all));
+      FAILS(ucl_stream_sync(nullptr), UCL_STATUS_BAD_INDEX, "is 35; it must be below the length");
+      const buffer &written = out ? batch.data : batch.vectors;
+      const size_t offset = out ? record[3] * sizeof(double) : record[2];
+      OK(ucl_memcpy(written.model + offset, written.data + offset, 35 * sizeof(double)));
+    }
+}

@@ -45,9 +45,15 @@ impl Operand {
         Ok(())
     }
 
+    /// `bytes` is a power of two.
+    #[inline]
     pub fn require_alignment(&self, bytes: usize) -> Result {
         let (name, address) = (self.name, self.address);
-        ensure!(address % bytes == 0, InvalidArgument, "{name} is {address:#x}, which is not aligned to {bytes} bytes");
+        ensure!(
+            address & (bytes - 1) == 0,
+            InvalidArgument,
+            "{name} is {address:#x}, which is not aligned to {bytes} bytes"
+        );
         Ok(())
     }
 }

@@ -20,6 +20,7 @@ impl Argument {
         Self { name, address, bytes: None }
     }
 
+    #[inline(always)]
     pub(super) fn locate(self) -> Result<(Located, Array)> {
         Located::find(self.name, self.address, self.bytes.unwrap_or(0))
             .map(|found| (found, Array(found.operand, self.bytes)))
@@ -48,11 +49,12 @@ impl Request {
             Permutation::new(self.shape, tables.1, records.operand, scaling.map(|s| s.operand), data.1, buffer.1)?;
         let operands = [&data.0, &buffer.0, &tables.0, &records, scaling.as_ref().unwrap_or(&records)];
         Queue::run(order, &operands, |queue| {
-            if runs_on_host(queue, &operands) && records.home.is_none() && tables.0.home.is_none() {
-                queue.wait()?;
-                cpu::permute::check(&batch)?;
+            if !runs_on_host(queue, &operands) || records.home.is_some() || tables.0.home.is_some() {
+                return execute(queue, &batch, &operands);
             }
-            execute(queue, &batch, &operands)
+            queue.wait()?;
+            let checked = cpu::permute::Checked::new(&batch)?;
+            queue.report_earlier_fault().map(|()| checked.permute())
         })
     }
 }

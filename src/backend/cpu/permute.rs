@@ -1,6 +1,7 @@
 //! Permutations on the host, with the same operations in the same order as the kernels.
 
-use super::memory::{prefetch, slice};
+use super::memory::{prefetch, slice, slice_mut};
+use super::runs::Buffer;
 use super::workers;
 use crate::error::Result;
 use crate::plan::fault::Mailbox;
@@ -31,45 +32,95 @@ trait Index: Copy + Into<u64> {}
 impl Index for u16 {}
 impl Index for u64 {}
 
-/// Checks records, and remembers the tables that it has found in range.
-struct Checker<'a> {
+/// A batch that is being run. Unless it `IS_CHECKED`, each record and table entry is checked as it is used.
+struct Walk<'a, const IS_CHECKED: bool> {
     batch: &'a Permutation,
+    records: &'a [Record],
+    /// How many records before their use vectors are prefetched.
+    lead: usize,
     mailbox: &'a Mailbox,
-    /// Their offsets, each in the slot that it hashes to. The length is a power of two.
-    good_tables: Vec<usize>,
 }
 
-impl<'a> Checker<'a> {
+impl<'a, const IS_CHECKED: bool> Walk<'a, IS_CHECKED> {
     fn new(batch: &'a Permutation, mailbox: &'a Mailbox) -> Self {
-        Self { batch, mailbox, good_tables: vec![usize::MAX; (2 * batch.shape.count).next_power_of_two().min(4096)] }
+        let lead = match batch.shape.vector_bytes() {
+            0..=256 => 6,
+            257..=1024 => 2,
+            1025..=65536 => 1,
+            // The next would leave the cache before its turn.
+            _ => 0,
+        };
+        Self { batch, records: slice(batch.records.0, batch.shape.count), lead, mailbox }
     }
 
     /// The record's `perm` and `scal`, unless it is to be skipped.
     #[inline(always)]
-    fn tables<T, I: Index>(&mut self, number: usize, record: &Record) -> Option<(&'a [I], &'a [T])> {
-        let Permutation { shape, tables: (tables, _), field_limits, .. } = self.batch;
-        shape.check_record(field_limits, number, record).map_err(|fault| self.mailbox.post(fault)).ok()?;
-        let perm = slice(tables + record[0], shape.length);
-        let shift = self.good_tables.len().leading_zeros() + 1;
-        let slot = &mut self.good_tables[record[0].wrapping_mul(0x9E37_79B9_7F4A_7C15) >> shift];
-        if *slot != record[0] {
-            check_table(perm).map_err(|fault| self.mailbox.post(fault)).ok()?;
-            *slot = record[0];
+    fn tables<T, I>(&self, number: usize) -> Option<(&'a [I], &'a [T])> {
+        let (Permutation { shape, tables: (tables, _), field_limits, .. }, record) =
+            (self.batch, &self.records[number]);
+        if !IS_CHECKED {
+            shape.check_record(field_limits, number, record).map_err(|fault| self.mailbox.post(fault)).ok()?;
         }
-        Some((perm, slice(tables + record[1], shape.length)))
+        Some((slice(tables + record[0], shape.length), slice(tables + record[1], shape.length)))
     }
-}
 
-/// The start of a vector; the hardware follows from there.
-#[inline(always)]
-fn prefetch_vector(address: usize, bytes: usize) {
-    (0..bytes.min(1024)).step_by(64).for_each(|offset| prefetch(address.wrapping_add(offset)));
-}
+    /// The addresses of a record's vectors in the buffer and in the data.
+    #[inline(always)]
+    fn vectors<T>(&self, number: usize) -> [usize; 2] {
+        let [.., in_buffer, in_data] = self.records[number];
+        let in_data = in_data.wrapping_mul(size_of::<T>());
+        [self.batch.buffer.0.wrapping_add(in_buffer), self.batch.data.0.wrapping_add(in_data)]
+    }
 
-#[inline(always)]
-fn gather<T: Real>(vector: usize, index: impl Index) -> T {
-    // SAFETY: `Checker` has found the vector inside its array and every entry of the table below its length.
-    unsafe { *(vector as *const T).add(index.into() as usize) }
+    /// Sets each of `values`, which are a vector's from `start`, from itself, its element of `source` and its scale.
+    #[inline(always)]
+    fn apply<T: Real, I: Index>(
+        &self,
+        number: usize,
+        (perm, scal): (&[I], &[T]),
+        (values, start): (&mut [T], usize),
+        source: usize,
+        value: impl Fn(T, T, T) -> T + Copy,
+    ) {
+        const CHUNK: usize = 8;
+        let (source, part) = (slice(source, perm.len()), start..start + values.len());
+        // The hardware cannot foresee a gather, nor where the next vector starts.
+        let later = self.vectors::<T>((number + self.lead).min(self.records.len() - 1));
+        let prefetch_at =
+            |at: usize| later.iter().for_each(|vector| prefetch(vector.wrapping_add(at * size_of::<T>())));
+        prefetch_at(part.end - 1);
+        let mut at = start;
+        let ((values, last_values), (indices, last_indices), (scales, last_scales)) =
+            (values.as_chunks_mut::<CHUNK>(), perm[part.clone()].as_chunks(), scal[part].as_chunks());
+        for ((values, indices), scales) in values.iter_mut().zip(indices).zip(scales) {
+            prefetch_at(at);
+            at += CHUNK;
+            let Some(gathered) = Self::gather::<T, I, CHUNK>(source, indices) else { return self.report(perm) };
+            let scales: [T; CHUNK] = *scales;
+            *values = std::array::from_fn(|lane| value(values[lane], gathered[lane], scales[lane]));
+        }
+        prefetch_at(at);
+        for ((place, &index), &scale) in last_values.iter_mut().zip(last_indices).zip(last_scales) {
+            let Some([gathered]) = Self::gather(source, &[index]) else { return self.report(perm) };
+            *place = value(*place, gathered, scale);
+        }
+    }
+
+    #[inline(always)]
+    fn gather<T: Real, I: Index, const N: usize>(source: &[T], indices: &[I; N]) -> Option<[T; N]> {
+        let mut gathered = [T::from(0.0); N];
+        for (place, &index) in gathered.iter_mut().zip(indices) {
+            let index = index.into() as usize;
+            // SAFETY: `Checked::new` has found every entry of the table below the vector's length.
+            *place = *if IS_CHECKED { unsafe { source.get_unchecked(index) } } else { source.get(index)? };
+        }
+        Some(gathered)
+    }
+
+    #[cold]
+    fn report<I: Index>(&self, perm: &[I]) {
+        check_table(perm).unwrap_or_else(|fault| self.mailbox.post(fault));
+    }
 }
 
 #[inline(always)]
@@ -80,50 +131,40 @@ fn vector_mut<'a, T>(address: usize, length: usize) -> &'a mut [T] {
 }
 
 #[multiversion(targets("x86_64+avx2+fma"))]
-fn permute_in<T: Real, I: Index>(batch: &Permutation, numbers: Range<usize>, mailbox: &Mailbox) {
-    let (records, mut checker) = (slice::<Record>(batch.records.0, batch.shape.count), Checker::new(batch, mailbox));
+fn permute_in<T: Real, I: Index, const IS_CHECKED: bool>(walk: &Walk<'_, IS_CHECKED>, numbers: Range<usize>) {
     for number in numbers {
-        let record = &records[number];
-        if let Some(ahead) = records.get(number + 2) {
-            prefetch_vector(batch.buffer.0.wrapping_add(ahead[2]), batch.shape.vector_bytes());
-        }
-        let Some((perm, scal)) = checker.tables::<T, I>(number, record) else { continue };
-        let source = batch.data.0 + record[3] * size_of::<T>();
-        for ((value, &index), &scale) in
-            vector_mut(batch.buffer.0 + record[2], perm.len()).iter_mut().zip(perm).zip(scal)
-        {
-            *value = gather::<T>(source, index) * scale;
-        }
+        let Some(tables) = walk.tables::<T, I>(number) else { continue };
+        let [target, source] = walk.vectors::<T>(number);
+        let values = vector_mut(target, tables.0.len());
+        walk.apply(number, tables, (values, 0), source, |_, gathered, scale| gathered * scale);
     }
 }
 
 /// Does the part of every record that falls in `elements` of the data.
 #[multiversion(targets("x86_64+avx2+fma"))]
-fn permute_out<T: Real, I: Index>(batch: &Permutation, elements: Range<usize>, mailbox: &Mailbox) {
-    const SLICE: usize = 2048;
-    let (records, mut checker) = (slice::<Record>(batch.records.0, batch.shape.count), Checker::new(batch, mailbox));
+fn permute_out<T: Real, I: Index, const IS_CHECKED: bool>(walk: &Walk<'_, IS_CHECKED>, elements: Range<usize>) {
+    let Walk { batch, records, .. } = *walk;
     let scaling = batch.scaling.map(|(address, _)| slice::<T>(address, records.len()));
-    let mut sums = vec![T::from(0.0); SLICE.min(batch.shape.length)];
+    let (mut buffer, slice_length) = (Buffer::new(), size_of::<Buffer>() / size_of::<T>());
+    let sums = slice_mut(buffer.address(), slice_length.min(batch.shape.length));
+    sums.fill(T::from(0.0));
     let mut next = 0;
     for run in records.chunk_by(|a, b| a[3] == b[3]) {
-        let (first, target) = (next, run[0][3]);
-        next += run.len();
+        let (numbers, target) = (next..next + run.len(), run[0][3]);
+        next = numbers.end;
         if target >= batch.field_limits[3] {
-            checker.tables::<T, I>(first, &run[0]);
+            walk.tables::<T, I>(numbers.start);
             continue;
         }
         let own = elements.start.saturating_sub(target)..elements.end.saturating_sub(target).min(batch.shape.length);
-        for start in own.clone().step_by(SLICE) {
-            let sums = &mut sums[..SLICE.min(own.end - start)];
-            for (number, record) in (first..).zip(run) {
-                if let Some(ahead) = records.get(number + 2) {
-                    prefetch_vector(batch.buffer.0.wrapping_add(ahead[2]), batch.shape.vector_bytes());
-                }
-                let Some((perm, scal)) = checker.tables::<T, I>(number, record) else { continue };
-                let (source, factor) = (batch.buffer.0 + record[2], scaling.map_or(T::from(1.0), |all| all[number]));
-                for ((sum, &index), &scale) in sums.iter_mut().zip(&perm[start..]).zip(&scal[start..]) {
-                    *sum = (gather::<T>(source, index) * factor).fma(scale, *sum);
-                }
+        for start in own.clone().step_by(slice_length) {
+            let sums = &mut sums[..slice_length.min(own.end - start)];
+            for number in numbers.clone() {
+                let Some(tables) = walk.tables::<T, I>(number) else { continue };
+                let (source, factor) = (walk.vectors::<T>(number)[0], scaling.map_or(T::from(1.0), |all| all[number]));
+                walk.apply(number, tables, (sums, start), source, |sum, gathered, scale| {
+                    (gathered * factor).fma(scale, sum)
+                });
             }
             for (value, sum) in
                 vector_mut::<T>(batch.data.0 + (target + start) * size_of::<T>(), sums.len()).iter_mut().zip(sums)
@@ -134,36 +175,59 @@ fn permute_out<T: Real, I: Index>(batch: &Permutation, elements: Range<usize>, m
     }
 }
 
-fn run<T: Real, I: Index>(batch: &Permutation, mailbox: &Mailbox) {
+fn run<T: Real, I: Index, const IS_CHECKED: bool>(batch: &Permutation, mailbox: &Mailbox) {
     let (count, work) = (batch.shape.count, 2 * batch.shape.count * batch.shape.vector_bytes());
+    let walk = &Walk::<IS_CHECKED>::new(batch, mailbox);
     if batch.shape.direction == Direction::In {
-        return workers::for_ranges(count, work, |numbers| permute_in::<T, I>(batch, numbers, mailbox));
+        return workers::for_ranges(count, work, |numbers| permute_in::<T, I, IS_CHECKED>(walk, numbers));
+    }
+    let threads = workers::threads_for(work);
+    if threads == 1 {
+        return permute_out::<T, I, IS_CHECKED>(walk, 0..usize::MAX);
     }
     // Threads split the data, not the records, which makes any order of records safe. A sample places the cuts.
-    let threads = workers::threads_for(work);
-    let records = slice::<Record>(batch.records.0, count);
-    let samples = if threads == 1 { 0 } else { 16 * threads };
-    let mut targets: Vec<usize> = (0..samples).map(|n| records[n * count / samples][3]).collect();
+    let samples = 16 * threads;
+    let mut targets: Vec<usize> = (0..samples).map(|n| walk.records[n * count / samples][3]).collect();
     targets.sort_unstable();
     let cut = |part: usize| if part == 0 { 0 } else { targets.get(16 * part).copied().unwrap_or(usize::MAX) };
-    workers::for_each(threads, threads, |part| permute_out::<T, I>(batch, cut(part)..cut(part + 1), mailbox));
-}
-
-/// Fails if `permute` would skip a record of a caller's batch.
-pub fn check(batch: &Permutation) -> Result {
-    let (records, mailbox) = (slice::<Record>(batch.records.0, batch.shape.count), Mailbox::default());
-    workers::for_ranges(records.len(), size_of_val(records), |numbers| {
-        let mut checker = Checker::new(batch, &mailbox);
-        numbers.for_each(|number| _ = checker.tables::<u8, u64>(number, &records[number]));
-    });
-    mailbox.take_fault().map_or(Ok(()), |fault| Err(fault.into()))
+    workers::for_each(threads, threads, |part| permute_out::<T, I, IS_CHECKED>(walk, cut(part)..cut(part + 1)));
 }
 
 pub fn permute(batch: &Permutation, mailbox: &Mailbox) {
     match (batch.shape.real, batch.shape.index_bytes) {
-        (Type::F32, 2) => run::<f32, u16>(batch, mailbox),
-        (Type::F32, _) => run::<f32, u64>(batch, mailbox),
-        (_, 2) => run::<f64, u16>(batch, mailbox),
-        _ => run::<f64, u64>(batch, mailbox),
+        (Type::F32, 2) => run::<f32, u16, false>(batch, mailbox),
+        (Type::F32, _) => run::<f32, u64, false>(batch, mailbox),
+        (_, 2) => run::<f64, u16, false>(batch, mailbox),
+        _ => run::<f64, u64, false>(batch, mailbox),
+    }
+}
+
+/// A caller's batch in which `permute` would find no fault.
+pub struct Checked<'a>(&'a Permutation);
+
+impl<'a> Checked<'a> {
+    pub fn new(batch: &'a Permutation) -> Result<Self> {
+        let mailbox = Mailbox::default();
+        let walk = Walk::<false>::new(batch, &mailbox);
+        workers::for_ranges(walk.records.len(), size_of_val(walk.records), |numbers| {
+            // Each in the slot that its address hashes to.
+            let mut good_tables = vec![0; (2 * numbers.len()).next_power_of_two().min(4096)];
+            let shift = good_tables.len().leading_zeros() + 1;
+            for (perm, _) in numbers.filter_map(|number| walk.tables::<u8, u64>(number)) {
+                let address = perm.as_ptr() as usize;
+                let slot = &mut good_tables[address.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> shift];
+                if *slot != address && check_table(perm).map_err(|fault| mailbox.post(fault)).is_ok() {
+                    *slot = address;
+                }
+            }
+        });
+        mailbox.take_fault().map_or(Ok(Self(batch)), |fault| Err(fault.into()))
+    }
+
+    pub fn permute(self) {
+        match self.0.shape.real {
+            Type::F32 => run::<f32, u64, true>(self.0, &Mailbox::default()),
+            _ => run::<f64, u64, true>(self.0, &Mailbox::default()),
+        }
     }
 }
