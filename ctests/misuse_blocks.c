@@ -7,8 +7,6 @@ static const int GOOD_LIST[] = {3, 1, 2, 0};
 #define ALL_REFUSE(status, pattern, blocks)                                                                            \
   (BOTH_REFUSE(status, pattern, ucl_copy_blocks, dst, src, blocks),                                                    \
    REFUSED(status, pattern, ucl_plan_blocks(OUT, blocks)))
-#define CHANGED(field, value) (changed = good, changed.field = value, &changed)
-
 static void check_descriptions(char *dst, char *src, place lists) {
   const void *list = watch(buffer_of(lists, GOOD_LIST, sizeof GOOD_LIST))->data;
   const ucl_blocks good = {16, 4, list, 64, list, 64, UCL_TYPE_I32, 0};

@@ -30,8 +30,6 @@ static arguments good_arguments(place where) {
                      {UCL_TYPE_F64, LENGTH, RECORDS, (size_t *)arrays[1], arrays[0], arrays[2], sizeof tables, 8, 64}};
 }
 
-#define CHANGED(field, value) (changed = good, changed.field = value, &changed)
-
 enum { RUN_IN = 1, RUN_OUT = 2, PLAN_IN = 4, PLAN_OUT = 8, RUNS = 3, PLANS = 12, OUTWARD = 10, EVERY_CALL = 15 };
 
 static void check_batch(int calls, ucl_status status, const char *pattern, const arguments *a) {

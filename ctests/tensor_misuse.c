@@ -57,8 +57,8 @@ TEST(bad_arguments_leave_the_tensor_alone) {
   OK(ucl_tensor_copy_in(tensor, UCL_SIDE_DEVICE, device, 60));
   OK(ucl_tensor_get_info(tensor, &before));
 
-  ucl_view bad;
-#define CHANGED(field, value) (bad = SHAPE, bad.data = divisors, bad.field = value, &bad)
+  ucl_view good = SHAPE, changed;
+  good.data = divisors;
   const ucl_status invalid = UCL_STATUS_INVALID_ARGUMENT;
   check_shape_refused(tensor, NULL, invalid, "shape is NULL");
   check_shape_refused(tensor, CHANGED(type, 0), invalid, "shape's type is 0");

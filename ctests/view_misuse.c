@@ -28,8 +28,7 @@ static void check_refused(ucl_view good, const ucl_view *bad, ucl_status status,
 TEST(bad_views) {
   buffer b = buffer_new(DEVICE, 240, 0);
   const ucl_view good = matrix(&b, UCL_TYPE_F32);
-  ucl_view bad;
-#define CHANGED(field, value) (bad = good, bad.field = value, &bad)
+  ucl_view changed;
   const ucl_status invalid = UCL_STATUS_INVALID_ARGUMENT;
   check_refused(good, NULL, invalid, "is NULL");
   check_refused(good, (const ucl_view *)((const char *)&good + 1), invalid, "not aligned");

@@ -29,6 +29,8 @@ extern "C" {
 #define OK(call) CHECK((call) == UCL_STATUS_OK)
 /* The call returns `status`, and its message contains `text`. */
 #define FAILS(call, status, text) CHECK((call) == (status) && strstr(ucl_last_error(), text))
+/* The address of the variable `changed`, now a copy of `good` that differs in one field. */
+#define CHANGED(field, value) (changed = good, changed.field = value, &changed)
 /* For C++: the expression throws an `Exception` whose message contains `text`. */
 #define THROWS(expression, Exception, text)                                                                            \
   try {                                                                                                                \
