@@ -61,9 +61,18 @@ impl From<std::collections::TryReserveError> for Error {
     }
 }
 
+/// A message borrows its values. Were it built in line, every call would first store them, whether or not it fails.
+#[cold]
+#[inline(never)]
+pub fn out_of_line(fail: impl FnOnce() -> Error) -> Error {
+    fail()
+}
+
 macro_rules! error {
     ($status:ident, $($message:tt)+) => {
-        $crate::error::Error::new($crate::error::Status::$status, format_args!($($message)+))
+        $crate::error::out_of_line(move || {
+            $crate::error::Error::new($crate::error::Status::$status, format_args!($($message)+))
+        })
     };
 }
 

@@ -2,7 +2,7 @@
 
 use std::ffi::c_char;
 use std::sync::Weak;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 /// No object is larger, so sums of a few sizes and addresses cannot overflow.
 pub(crate) const MAX_BYTES: usize = 1 << 56;
@@ -41,7 +41,11 @@ impl Memory {
     }
 
     pub(crate) fn space(self) -> Space {
-        [Space::Device, Space::Pinned, Space::Pinned, Space::Pageable][self as usize]
+        match self {
+            Self::Device => Space::Device,
+            Self::Pinned | Self::WriteCombined => Space::Pinned,
+            Self::Pageable => Space::Pageable,
+        }
     }
 }
 
@@ -203,4 +207,26 @@ impl Order {
 pub(crate) fn new_handle() -> usize {
     static NEXT: AtomicUsize = AtomicUsize::new(1 << 12);
     NEXT.fetch_add(16, Ordering::Relaxed)
+}
+
+/// Counts a locked table's changes, so that a thread can reuse what it read there without the lock. It needs no ordering
+/// of its own: a thread that may rely on a change has synchronised with the call that made it.
+pub(crate) struct Version(AtomicU64);
+
+impl Version {
+    pub const fn new() -> Self {
+        Self(AtomicU64::new(0))
+    }
+
+    /// The caller holds the table's lock, alone.
+    #[inline]
+    pub fn advance(&self) {
+        self.0.store(self.now() + 1, Ordering::Relaxed);
+    }
+
+    /// What is read from the table after this call holds for as long as this gives the same number.
+    #[inline]
+    pub fn now(&self) -> u64 {
+        self.0.load(Ordering::Relaxed)
+    }
 }

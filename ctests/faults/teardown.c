@@ -67,6 +67,19 @@ CHILD(in_a_destroyed_context) {
   CHECK(mapped_bytes() == (size_t)getpagesize() && mock_primary_retains(0) == 0);
 }
 
+CHILD(used_before_and_after_the_context_is_destroyed) {
+  const holdings held = acquire();
+  ucl_pointer_info info;
+  OK(ucl_pointer_get_info(held.device, &info));
+  OK(ucl_zero(held.pinned, KIB));
+  mock_context_make_current(0);
+  mock_context_destroy(held.context);
+  FAILS(ucl_pointer_get_info(held.device, &info), UCL_STATUS_INVALID_POINTER, "not from uclmem");
+  FAILS(ucl_zero(held.pinned, KIB + 1), UCL_STATUS_OUT_OF_BOUNDS, "has 1024 left");
+  OK(ucl_zero(held.pinned, KIB));
+  give_back(&held, UCL_STATUS_OK);
+}
+
 CHILD(after_the_driver_has_shut_down) {
   const holdings held = acquire();
   mock_context_make_current(0);
@@ -77,4 +90,5 @@ CHILD(after_the_driver_has_shut_down) {
 
 TEST(a_poisoned_context_takes_its_memory_back) { CHECK(run_child("in_a_poisoned_context", "") == 0); }
 TEST(frees_outlive_their_context) { CHECK(run_child("in_a_destroyed_context", "") == 0); }
+TEST(look_ups_die_with_their_context) { CHECK(run_child("used_before_and_after_the_context_is_destroyed", "") == 0); }
 TEST(frees_outlive_the_driver) { CHECK(run_child("after_the_driver_has_shut_down", "") == 0); }

@@ -5,7 +5,7 @@ use super::streams::StreamHandle;
 use super::{check_pointer, checked, input, output};
 use crate::error::{Result, Status, ensure, error};
 use crate::runtime::alloc::{self, Family, Keep};
-use crate::runtime::registry::Located;
+use crate::runtime::registry::own_block;
 use crate::types::{GRANULE, Memory, Stream};
 use std::ffi::{c_int, c_void};
 use std::mem::MaybeUninit;
@@ -179,7 +179,7 @@ pub extern "C" fn ucl_device_free_async(ptr: *mut c_void, stream: StreamHandle) 
 pub unsafe extern "C" fn ucl_pointer_get_info(ptr: *const c_void, info: *mut PointerInfo) -> Status {
     guard("ucl_pointer_get_info", || {
         output("info", info, || {
-            let own = Located::find("ptr", ptr as usize, 0)?.own;
+            let own = own_block("ptr", ptr as usize)?;
             let (slab, block) =
                 own.ok_or_else(|| error!(InvalidPointer, "ptr is {ptr:p}, which is not from uclmem"))?;
             Ok(PointerInfo {

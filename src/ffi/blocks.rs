@@ -36,6 +36,7 @@ pub struct Blocks {
     pub flags: u32,
 }
 
+#[inline(always)]
 pub(super) fn request(blocks: *const Blocks) -> Result<Request> {
     let Blocks { block_bytes, count, dst_indices, dst_blocks, src_indices, src_blocks, index_type, flags } =
         input("blocks", blocks)?;

@@ -14,12 +14,14 @@ fn listed(name: &'static str, list: *const c_int) -> Indexing {
     Indexing { list: Some((name, list as usize)), blocks: None }
 }
 
+#[inline(always)]
 fn request(target: Indexing, source: Indexing, block_size: c_int, block_count: c_int) -> Result<Request> {
     let (block_bytes, count) = (non_negative("blockSize", block_size)?, non_negative("blockNum", block_count)?);
     product("blockNum x blockSize", count, block_bytes)?;
     Ok(Request { target, source, index_bytes: size_of::<c_int>(), block_bytes, count, distinct: false, grid: 0 })
 }
 
+#[inline(always)]
 fn site(pool: *mut PoolHandle, device: c_int) -> Result<Site> {
     site_of(if pool.is_null() { device } else { device_number(pool)? })
 }

@@ -23,6 +23,8 @@ pub struct Summary {
 }
 
 impl Summary {
+    pub const EMPTY: Self = Self { min: i64::MAX, max: i64::MIN, ascending: true };
+
     pub fn merge(self, other: Self) -> Self {
         let ascending = self.ascending && other.ascending;
         Self { min: self.min.min(other.min), max: self.max.max(other.max), ascending }

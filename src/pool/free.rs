@@ -14,6 +14,7 @@ impl<F: Fence> Pool<F> {
         let mut guard = self.lock();
         let inner = &mut *guard;
         let Some(id) = inner.live_block(address) else { return false };
+        self.version.advance();
         inner.stats.freed(inner.heap[id].requested);
         let queued = match point {
             _ if inner.heap[id].state == State::InGraph => return inner.park(id, point),

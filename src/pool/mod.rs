@@ -18,7 +18,7 @@ mod tests;
 pub use stats::PoolStats;
 
 use crate::error::Result;
-use crate::types::{Capture, Stream};
+use crate::types::{Capture, Stream, Version};
 use graphs::Graphs;
 use heap::{Heap, NodeId, State, granules};
 use lanes::{CLEAN, Lanes};
@@ -98,7 +98,11 @@ struct Inner<F> {
     incoming: usize,
 }
 
-pub struct Pool<F>(Mutex<Inner<F>>);
+pub struct Pool<F> {
+    inner: Mutex<Inner<F>>,
+    /// Advances when a live block is freed or resized.
+    pub version: Version,
+}
 
 impl<F: Fence> Inner<F> {
     #[inline]
@@ -116,12 +120,12 @@ impl<F: Fence> Pool<F> {
     pub fn new(growth: Growth, idle_cap: usize, limit: usize) -> Self {
         let stats = PoolStats { idle_cap, limit, ..PoolStats::default() };
         let (heap, lanes, graphs) = (Heap::default(), Lanes::new(), Graphs::default());
-        Self(Mutex::new(Inner { heap, lanes, graphs, stats, growth, incoming: 0 }))
+        Self { inner: Mutex::new(Inner { heap, lanes, graphs, stats, growth, incoming: 0 }), version: Version::new() }
     }
 
     #[inline]
     fn lock(&self) -> MutexGuard<'_, Inner<F>> {
-        self.0.try_lock().unwrap_or_else(|| self.lock_after_a_while())
+        self.inner.try_lock().unwrap_or_else(|| self.lock_after_a_while())
     }
 
     /// The lock is held for far less time than handing it, and the pool's cache lines, to another core takes. So
@@ -130,9 +134,9 @@ impl<F: Fence> Pool<F> {
     fn lock_after_a_while(&self) -> MutexGuard<'_, Inner<F>> {
         let retry = |attempt: usize| {
             (0..16 << attempt.min(6)).for_each(|_| std::hint::spin_loop());
-            self.0.try_lock()
+            self.inner.try_lock()
         };
-        (0..16).find_map(retry).unwrap_or_else(|| self.0.lock())
+        (0..16).find_map(retry).unwrap_or_else(|| self.inner.lock())
     }
 
     pub fn stats(&self) -> PoolStats {
@@ -194,6 +198,7 @@ impl<F: Fence> Pool<F> {
         }
         inner.heap.used = inner.heap.used - node.size + inner.heap[id].size;
         inner.heap[id].requested = bytes;
+        self.version.advance();
         inner.stats.resized(node.requested, bytes);
         true
     }

@@ -220,8 +220,8 @@ proptest! {
         }
         live.iter().for_each(|block| assert!(pool.free(&device, block.address, Point::Plain)));
         pool.trim(&device, 0).unwrap();
-        assert!(device.slabs.borrow().is_empty() && pool.0.lock().heap.nodes.is_empty());
-        assert_eq!(pool.0.lock().lanes.waiting, 0);
+        assert!(device.slabs.borrow().is_empty() && pool.lock().heap.nodes.is_empty());
+        assert_eq!(pool.lock().lanes.waiting, 0);
     }
 }
 

@@ -143,8 +143,7 @@ fn wait_for_other_contexts(owner: &'static Context, memory: Memory) -> Result {
 
 #[cold]
 fn not_a_block(family: Family, address: usize) -> Error {
-    let block = registry::slab_at(address)
-        .map(|slab| (slab.memory, slab.context.pool(slab.memory).block_at(slab.base, address)));
+    let block = registry::slab_at(address).map(|slab| (slab.memory, slab.block_at(address)));
     let what = match block {
         Some((memory, Some(_))) if !family.has(memory) => format!("{} memory", memory.name()),
         Some((_, Some(Block { address: start, .. }))) => {
@@ -158,7 +157,7 @@ fn not_a_block(family: Family, address: usize) -> Error {
 
 fn whole_block(family: Family, address: usize) -> Result<(Slab, Block)> {
     let slab = registry::slab_at(address).filter(|slab| family.has(slab.memory));
-    let block = slab.and_then(|slab| slab.context.pool(slab.memory).block_at(slab.base, address));
+    let block = slab.and_then(|slab| slab.block_at(address));
     slab.zip(block).filter(|(_, block)| block.address == address).ok_or_else(|| not_a_block(family, address))
 }
 

@@ -3,7 +3,7 @@
 use super::context::Context;
 use super::queue::Queue;
 use super::registry::Located;
-use super::{checking, copy, lists, select};
+use super::{copy, lists, select};
 use crate::backend::cpu::{rows::indices, workers};
 use crate::error::Result;
 use crate::plan::fault::{FAULT_NONE, FAULT_SOURCE_INDEX, FAULT_TARGET_INDEX};
@@ -46,6 +46,7 @@ pub enum Site {
 }
 
 impl Site {
+    #[inline(always)]
     fn locate(self, (name, address): (&'static str, usize), bytes: usize) -> Result<Located> {
         if self == Self::Host { Located::find_on_host(name, address) } else { Located::find(name, address, bytes) }
     }
@@ -60,7 +61,7 @@ struct Checked {
 }
 
 fn summarize(list: &List, count: usize) -> Summary {
-    let total = Mutex::new(indices(list, count).summary(0..1));
+    let total = Mutex::new(Summary::EMPTY);
     workers::for_ranges(count, count * list.index_bytes, |rows| {
         let part = indices(list, count).summary(rows);
         let mut total = total.lock();
@@ -75,6 +76,7 @@ impl Request {
     }
 
     /// Host lists are read here, so that a bad index fails the call before anything moves.
+    #[inline(always)]
     fn check_side(&self, site: Site, array: &Operand, indexing: Indexing, fault: u32) -> Result<Checked> {
         let size = self.block_bytes;
         let side = Side::new(array.address, size, array.space);
@@ -112,6 +114,7 @@ impl Request {
     }
 
     /// The copy, its lists, and whether its sides may overlap.
+    #[inline(always)]
     pub(super) fn check(
         &self,
         site: Site,
@@ -145,39 +148,25 @@ impl Request {
         // Without extents, only its list tells whether a side stays within another library's pinned memory.
         for (side, found) in [(&mut copy.target, &to), (&mut copy.source, &from)] {
             if let Some(list) =
-                side.list.filter(|list| list.in_range && side.space == Space::Pinned && found.own.is_none())
+                side.list.filter(|list| list.in_range && side.space == Space::Pinned && found.owner.is_none())
             {
                 side.space = Located::find(found.operand.name, side.base, list.limit * side.pitch)?.operand.space;
             }
         }
         let work = |queue: &Queue| {
             queue.report_earlier_fault()?;
-            // Lists that belong to another context come by way of the host.
-            let mut fetched = Vec::new();
-            for (side, located) in [&mut copy.target, &mut copy.source].into_iter().zip(&lists) {
-                let other = located.and_then(|located| located.home).filter(|&home| home != queue.context);
-                if let Some((list, other)) = side.list.as_mut().zip(other) {
-                    queue.visit(other, |visited| {
-                        fetched.push(lists::download(
-                            visited,
-                            (list.address, list.space),
-                            self.count * self.index_bytes,
-                        )?);
-                        (list.address, list.space) = (fetched[fetched.len() - 1].as_ptr() as usize, Space::Pageable);
-                        Ok(())
-                    })?;
-                }
-            }
-            if checking::is_on() {
-                lists::require_distinct(queue, &copy)?;
-            }
+            let homes = lists.map(|list| list.and_then(|list| list.home).filter(|&home| home != queue.context));
+            let _fetched =
+                homes.iter().any(Option::is_some).then(|| lists::fetch(queue, &mut copy, homes)).transpose()?;
+            lists::require_distinct(queue, &copy)?;
             copy::between(queue, &from, copy, overlap)
         };
-        match site {
-            Site::Any => Queue::run(order, &[&to, &from], work),
-            Site::Host => Queue::run_for(Some(Context::host()), order, &[], work),
-            Site::Device(device) => Queue::run_for(Some(select::on_device(device)?), order, &[&to, &from], work),
-        }
+        let caller = match site {
+            Site::Any => select::caller(order)?,
+            Site::Host => Some(Context::host()),
+            Site::Device(device) => Some(select::on_device(device)?),
+        };
+        Queue::run_for(caller, order, &[&to, &from], work)
     }
 }
 

@@ -18,6 +18,7 @@ use std::collections::VecDeque;
 use std::io::Write;
 use std::mem::ManuallyDrop;
 use std::ops::Range;
+use std::sync::LazyLock;
 
 const GUARD: u8 = 0xFD;
 /// Reads as NaN, or as -1.
@@ -36,7 +37,8 @@ thread_local! {
 
 #[inline]
 pub fn is_on() -> bool {
-    settings().is_ok_and(|settings| settings.check)
+    static IS_ON: LazyLock<bool> = LazyLock::new(|| settings().is_ok_and(|settings| settings.check));
+    *IS_ON
 }
 
 /// The size of the band on each side of a slab.

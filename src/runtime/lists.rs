@@ -1,7 +1,8 @@
 //! Brings index lists to where a copy's route can read them.
 
+use super::context::Context;
 use super::queue::{Queue, Scratch};
-use super::routes;
+use super::{checking, routes};
 use crate::backend::INLINE_LIST_BYTES;
 use crate::backend::cpu::rows::{indices, move_bytes};
 use crate::error::{Result, error};
@@ -20,6 +21,20 @@ pub fn download(queue: &Queue, place: (usize, Space), bytes: usize) -> Result<Ve
     let mut words = try_vec(0, bytes.div_ceil(8))?;
     routes::execute(queue, RowCopy::linear((words.as_mut_ptr() as usize, Space::Pageable), place, bytes), false)?;
     Ok(words)
+}
+
+/// Brings the target's and the source's lists from their `homes` to the host. The copy must not outlive the result.
+#[cold]
+pub fn fetch(queue: &Queue, copy: &mut RowCopy, homes: [Option<&'static Context>; 2]) -> Result<[Vec<u64>; 2]> {
+    let (mut fetched, rows) = (<[Vec<u64>; 2]>::default(), copy.rows);
+    for ((side, home), words) in [&mut copy.target, &mut copy.source].into_iter().zip(homes).zip(&mut fetched) {
+        if let Some((list, home)) = side.list.as_mut().zip(home) {
+            let (place, bytes) = ((list.address, list.space), rows * list.index_bytes);
+            queue.visit(home, |visited| download(visited, place, bytes).map(|downloaded| *words = downloaded))?;
+            (list.address, list.space) = (words.as_ptr() as usize, Space::Pageable);
+        }
+    }
+    Ok(fetched)
 }
 
 /// The rows of a copy that take effect, on the host.
@@ -61,12 +76,17 @@ impl HostLists {
     }
 }
 
-/// Fails if a target list that was promised to have no repeats has one.
-#[cold]
+/// In the checking mode, fails if a target list that was promised to have no repeats has one.
+#[inline]
 pub fn require_distinct(queue: &Queue, copy: &RowCopy) -> Result {
-    if copy.repeats || copy.target.list.is_none() || queue.is_captured() {
+    if !checking::is_on() || copy.repeats || copy.target.list.is_none() || queue.is_captured() {
         return Ok(());
     }
+    refuse_repeats(queue, copy)
+}
+
+#[cold]
+fn refuse_repeats(queue: &Queue, copy: &RowCopy) -> Result {
     let mut targets = HostLists::moves(queue, copy)?.targets;
     targets.sort_unstable();
     targets.windows(2).find(|pair| pair[0] == pair[1]).map_or(Ok(()), |pair| {

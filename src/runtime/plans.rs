@@ -8,7 +8,7 @@ use super::lists::{self, HostLists};
 use super::permute::{self, Argument};
 use super::queue::{Queue, Timeline};
 use super::registry::Located;
-use super::{checking, copy, routes};
+use super::{copy, routes};
 use crate::error::Result;
 use crate::host_vec::{try_copy, try_vec};
 use crate::plan::Operand;
@@ -105,9 +105,7 @@ pub fn for_blocks(request: &blocks::Request) -> Result<usize> {
     let (copy, lists, _) = request.check(Site::Any, &array("the target"), &array("the source"))?;
     // Without lists the rows have been collapsed into one.
     build(&lists.iter().flatten().collect::<Vec<_>>(), |queue| {
-        if checking::is_on() {
-            lists::require_distinct(queue, &copy)?;
-        }
+        lists::require_distinct(queue, &copy)?;
         let moves = HostLists::moves(queue, &copy)?;
         moves.fault.map_or(Ok(()), Err)?;
         BlockPlan::new(&moves, copy.row_bytes).map(|(plan, storage)| (Work::Blocks(plan), storage))

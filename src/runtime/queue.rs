@@ -18,15 +18,22 @@ pub struct Queue {
     pub context: &'static Context,
     pub order: Order,
     pub timeline: Timeline,
-    _entered: Entered,
+    _entered: Option<Entered>,
 }
 
 impl Queue {
-    #[inline]
+    /// For a context that is not discrete, whose work is done before the call returns.
+    #[inline(always)]
+    fn immediate(context: &'static Context, order: Order) -> Self {
+        Self { context, order, timeline: Timeline::Running(Queued { id: 0, stream: order.stream() }), _entered: None }
+    }
+
     pub fn open(context: &'static Context, order: Order) -> Result<Self> {
-        let (_entered, stream) = (context.enter()?, order.stream());
-        let state = if context.is_discrete { platform()?.stream_state(stream)? } else { StreamState::Running(0) };
-        let timeline = match state {
+        if !context.is_discrete {
+            return Ok(Self::immediate(context, order));
+        }
+        let (_entered, stream) = (Some(context.enter()?), order.stream());
+        let timeline = match platform()?.stream_state(stream)? {
             StreamState::Running(id) => Timeline::Running(Queued { id, stream }),
             StreamState::Capturing => Timeline::Captured(context.backend.capture(stream)?),
         };
@@ -34,19 +41,16 @@ impl Queue {
     }
 
     pub fn host() -> Result<Self> {
-        Self::open(Context::host(), Order::Blocking)
+        Ok(Self::immediate(Context::host(), Order::Blocking))
     }
 
     /// Runs `work` in the context that owns the first device operand, or else in the caller's.
-    #[inline]
+    #[inline(always)]
     pub fn run(order: Order, operands: &[&Located], work: impl FnOnce(&Self) -> Result) -> Result {
-        let stream = order.stream();
-        let caller =
-            if stream.is_implicit() { select::ambient_if_started()? } else { Some(select::of_stream(stream)?) };
-        Self::run_for(caller, order, operands, work)
+        Self::run_for(select::caller(order)?, order, operands, work)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn run_for(
         caller: Option<&'static Context>,
         order: Order,
@@ -54,9 +58,25 @@ impl Queue {
         work: impl FnOnce(&Self) -> Result,
     ) -> Result {
         let home = operands.iter().find_map(|operand| operand.home).or(caller).unwrap_or_else(Context::host);
-        let queue = Self::open(caller.unwrap_or(home), order)?;
-        for (slab, _) in operands.iter().filter_map(|operand| operand.own) {
-            slab.context.add_guest(home);
+        let caller = caller.unwrap_or(home);
+        if caller.is_discrete || home.is_discrete || checking::is_on() {
+            Self::run_in_order(caller, home, order, operands, work)
+        } else {
+            work(&Self::immediate(home, order))
+        }
+    }
+
+    #[inline(never)]
+    fn run_in_order(
+        caller: &'static Context,
+        home: &'static Context,
+        order: Order,
+        operands: &[&Located],
+        work: impl FnOnce(&Self) -> Result,
+    ) -> Result {
+        let queue = Self::open(caller, order)?;
+        for owner in operands.iter().filter_map(|operand| operand.owner).filter(|&owner| owner != home) {
+            owner.add_guest(home);
         }
         // Waiting on both sides of the work tells its failures from those of the program's own kernels.
         let is_checked = checking::is_on() && !queue.is_captured();
@@ -151,7 +171,8 @@ impl Queue {
 /// Work in a context may also have run on the host.
 #[inline]
 fn report_fault(context: &Context, culprit: &str) -> Result {
-    [context, Context::host()].iter().try_for_each(|context| context.backend.mailbox().take(culprit))
+    context.backend.mailbox().take(culprit)?;
+    Context::host().backend.mailbox().take(culprit)
 }
 
 pub struct Scratch<'a> {

@@ -1,13 +1,16 @@
 //! Which allocation a pointer belongs to.
 
+mod recent;
+
 use super::context::Context;
 use super::process::platform;
 use super::{checking, select};
 use crate::error::{Result, ensure, error};
 use crate::plan::Operand;
 use crate::pool::Block;
-use crate::types::{MAX_BYTES, Memory, Space};
+use crate::types::{MAX_BYTES, Memory, Space, Version};
 use parking_lot::RwLock;
+use recent::Memo;
 use std::collections::BTreeMap;
 
 #[derive(Clone, Copy)]
@@ -18,10 +21,20 @@ pub struct Slab {
     pub context: &'static Context,
 }
 
+impl Slab {
+    pub(super) fn block_at(&self, address: usize) -> Option<Block> {
+        self.context.pool(self.memory).block_at(self.base, address)
+    }
+}
+
 static SLABS: RwLock<BTreeMap<usize, Slab>> = RwLock::new(BTreeMap::new());
+/// Advances when a slab is added, which takes from a gap between the others.
+static GAPS: Version = Version::new();
 
 pub(super) fn add(slab: Slab) {
-    SLABS.write().insert(slab.base, slab);
+    let mut slabs = SLABS.write();
+    GAPS.advance();
+    slabs.insert(slab.base, slab);
 }
 
 pub(super) fn remove(base: usize, context: &Context) {
@@ -40,15 +53,84 @@ pub(super) fn forget_what_died_with(context: &Context) {
     SLABS.write().retain(|_, slab| slab.context != context || slab.memory == Memory::Pinned);
 }
 
+/// Checks the context for life.
 #[inline(always)]
-fn recorded_slab(address: usize) -> Option<Slab> {
-    SLABS.read().range(..=address).next_back().map(|(_, &slab)| slab).filter(|slab| address - slab.base < slab.bytes)
+fn still_exists(context: &'static Context, memory: Memory) -> bool {
+    context.is_alive() || memory == Memory::Pinned
+}
+
+#[inline(always)]
+fn last_slab_up_to(slabs: &BTreeMap<usize, Slab>, address: usize) -> Option<Slab> {
+    slabs.range(..=address).next_back().map(|(_, &slab)| slab)
 }
 
 /// The slab that `address` lies in, now that its context has been checked for life.
 #[inline(always)]
 pub(super) fn slab_at(address: usize) -> Option<Slab> {
-    recorded_slab(address).filter(|slab| slab.context.is_alive() || slab.memory == Memory::Pinned)
+    let nearest = last_slab_up_to(&SLABS.read(), address);
+    nearest.filter(|slab| address - slab.base < slab.bytes && still_exists(slab.context, slab.memory))
+}
+
+/// The block that `address` is in, if that is uclmem's.
+pub fn own_block(name: &'static str, address: usize) -> Result<Option<(Slab, Block)>> {
+    let is_own = Located::find(name, address, 0)?.owner.is_some();
+    Ok(is_own.then(|| slab_at(address)).flatten().and_then(|slab| Some((slab, slab.block_at(address)?))))
+}
+
+/// A live block, whose context may have died unnoticed. Or, without an owner, addresses that are not uclmem's.
+#[derive(Clone, Copy)]
+struct Region {
+    start: usize,
+    bytes: usize,
+    owner: Option<&'static Context>,
+    memory: Memory,
+}
+
+impl Region {
+    const fn elsewhere(start: usize, bytes: usize) -> Self {
+        Self { start, bytes, owner: None, memory: Memory::Pageable }
+    }
+
+    fn contains(&self, address: usize) -> bool {
+        address.wrapping_sub(self.start) < self.bytes
+    }
+
+    #[inline(always)]
+    fn at(name: &str, address: usize) -> Result<Self> {
+        check_address(name, address)?;
+        recent::region_at(name, address)
+    }
+
+    #[inline(always)]
+    fn look_up(name: &str, address: usize) -> Result<Memo> {
+        let slabs = SLABS.read();
+        let nearest = last_slab_up_to(&slabs, address);
+        let gap = |start, bytes| Memo { region: Self::elsewhere(start, bytes), version: &GAPS, seen: GAPS.now() };
+        let Some(Slab { base, memory, context, .. }) = nearest.filter(|slab| address - slab.base < slab.bytes) else {
+            let start = nearest.map_or(0, |slab| slab.base + slab.bytes);
+            return Ok(gap(start, slabs.range(address..).next().map_or(usize::MAX, |(&base, _)| base) - start));
+        };
+        drop(slabs);
+        let pool = context.pool(memory);
+        let seen = pool.version.now();
+        match pool.block_at(base, address) {
+            Some(Block { address: start, bytes }) => {
+                Ok(Memo { region: Self { start, bytes, owner: Some(context), memory }, version: &pool.version, seen })
+            }
+            None if still_exists(context, memory) => {
+                Err(error!(InvalidPointer, "{name} is {address:#x}, which is freed or past the end of its block"))
+            }
+            None => Ok(gap(address, 0)),
+        }
+    }
+
+    #[inline(always)]
+    fn living_owner(&self) -> Option<&'static Context> {
+        match self.owner {
+            Some(owner) if still_exists(owner, self.memory) => Some(owner),
+            _ => None,
+        }
+    }
 }
 
 /// A pointer argument that has been looked up.
@@ -57,72 +139,58 @@ pub struct Located {
     pub operand: Operand,
     /// The context that device memory must be worked on in.
     pub home: Option<&'static Context>,
-    /// If the memory is uclmem's.
-    pub own: Option<(Slab, Block)>,
+    /// Whose pool the memory is from, if it is uclmem's.
+    pub owner: Option<&'static Context>,
     pub is_managed: bool,
 }
 
 impl Located {
     pub fn new(operand: Operand, home: Option<&'static Context>) -> Self {
-        Self { operand, home, own: None, is_managed: false }
+        Self { operand, home, owner: None, is_managed: false }
     }
 
     #[inline(always)]
-    fn own(name: &'static str, address: usize, slab: Slab) -> Result<Self> {
-        let block = slab.context.pool(slab.memory).block_at(slab.base, address);
-        let block = block.ok_or_else(|| {
-            error!(InvalidPointer, "{name} is {address:#x}, which is freed or past the end of its block")
-        })?;
-        let space = if slab.context.is_buried() { Space::Pageable } else { slab.memory.space() };
-        let operand = Operand { name, address, space, room: Some(block.address + block.bytes - address) };
-        Ok(Self { own: Some((slab, block)), ..Self::new(operand, (space == Space::Device).then_some(slab.context)) })
+    fn own(name: &'static str, address: usize, block: Region, owner: &'static Context) -> Self {
+        let space = if owner.is_buried() { Space::Pageable } else { block.memory.space() };
+        let operand = Operand { name, address, space, room: Some(block.start + block.bytes - address) };
+        Self { owner: Some(owner), ..Self::new(operand, (space == Space::Device).then_some(owner)) }
     }
 
     /// `bytes` is how far the call is known to reach. Inlined, since returning this struct through memory stalls the
     /// caller for longer than the look-up takes.
     #[inline(always)]
     pub fn find(name: &'static str, address: usize, bytes: usize) -> Result<Self> {
-        check_address(name, address)?;
-        match slab_at(address) {
-            Some(slab) => Self::own(name, address, slab),
-            None => Self::foreign(name, address, bytes),
+        let region = Region::at(name, address)?;
+        if let Some(owner) = region.living_owner() {
+            return Ok(Self::own(name, address, region, owner));
         }
-    }
-
-    fn foreign(name: &'static str, address: usize, bytes: usize) -> Result<Self> {
-        if checking::is_on() {
-            checking::refuse_freed(name, address)?;
-        }
-        let foreign = platform()?.classify(address, bytes)?;
-        let home = match foreign.context {
-            Some(context) => Some(Context::of(context)?),
-            None => (foreign.space == Space::Device).then(|| select::on_device(foreign.device)).transpose()?,
-        };
-        Ok(Self { is_managed: foreign.is_managed, ..Self::new(Operand::new(name, address, foreign.space), home) })
+        let (space, home, is_managed) = classify(name, address, bytes)?;
+        Ok(Self { is_managed, ..Self::new(Operand::new(name, address, space), home) })
     }
 
     /// Checks a pointer from which the call's first byte is some way off, and so perhaps in another block.
     /// It may reach `before` bytes back and `after` bytes on. Memory from elsewhere passes.
     pub fn require_around(name: &'static str, address: usize, before: usize, after: usize) -> Result {
-        check_address(name, address)?;
-        let Some(slab) = slab_at(address) else { return Ok(()) };
-        let Self { operand, own, .. } = Self::own(name, address, slab)?;
-        let room = own.map_or(0, |(_, block)| address - block.address);
+        let region = Region::at(name, address)?;
+        let Some(owner) = region.living_owner() else { return Ok(()) };
+        let room = address - region.start;
         ensure!(
             before <= room,
             OutOfBounds,
             "{name} needs {before} bytes before {address:#x}, but its block has {room}"
         );
-        operand.require(after)
+        Self::own(name, address, region, owner).operand.require(after)
     }
 
     /// For memory that the caller says is the host's. A valid call makes no CUDA call.
+    #[inline(always)]
     pub fn find_on_host(name: &'static str, address: usize) -> Result<Self> {
-        check_address(name, address)?;
-        let is_reachable = |slab: &Slab| slab.memory != Memory::Device || !slab.context.is_discrete;
-        let mut located = match recorded_slab(address) {
-            Some(slab) if is_reachable(&slab) => Self::own(name, address, slab)?,
-            Some(slab) if slab.context.is_alive() => {
+        let region = Region::at(name, address)?;
+        let mut located = match region.owner {
+            Some(owner) if region.memory != Memory::Device || !owner.is_discrete => {
+                Self::own(name, address, region, owner)
+            }
+            Some(owner) if owner.is_alive() => {
                 return Err(error!(
                     InvalidPointer,
                     "{name} is {address:#x}, which is device memory, but the call is for the host"
@@ -133,6 +201,20 @@ impl Located {
         (located.operand.space, located.home) = (Space::Pageable, None);
         Ok(located)
     }
+}
+
+/// The space and the home of memory from elsewhere, and whether it is managed.
+#[inline(never)]
+fn classify(name: &str, address: usize, bytes: usize) -> Result<(Space, Option<&'static Context>, bool)> {
+    if checking::is_on() {
+        checking::refuse_freed(name, address)?;
+    }
+    let foreign = platform()?.classify(address, bytes)?;
+    let home = match foreign.context {
+        Some(context) => Some(Context::of(context)?),
+        None => (foreign.space == Space::Device).then(|| select::on_device(foreign.device)).transpose()?,
+    };
+    Ok((foreign.space, home, foreign.is_managed))
 }
 
 #[inline]

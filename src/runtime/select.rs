@@ -3,7 +3,7 @@
 use super::context::Context;
 use super::process::platform;
 use crate::error::{Result, error};
-use crate::types::Stream;
+use crate::types::{Order, Stream};
 use std::cell::Cell;
 
 thread_local! {
@@ -28,7 +28,7 @@ pub fn has_selection() -> bool {
 }
 
 /// The current context, unless this thread has selected another device since; otherwise a device.
-#[inline]
+#[inline(always)]
 fn preference() -> Result<std::result::Result<&'static Context, usize>> {
     let current = platform()?.current()?.map(Context::of).transpose()?;
     Ok(match (current, SELECTION.get()) {
@@ -52,13 +52,19 @@ pub fn ambient() -> Result<&'static Context> {
 }
 
 /// As `ambient`, but does not start a device that has no work of ours to be ordered with.
-#[inline]
-pub fn ambient_if_started() -> Result<Option<&'static Context>> {
+fn ambient_if_started() -> Result<Option<&'static Context>> {
     let is_started = |device| Context::all().iter().any(|context| context.device == Some(device) && context.is_alive());
     match preference()? {
         Ok(current) => Ok(Some(current)),
         Err(device) => is_started(device).then(|| primary(device)).transpose(),
     }
+}
+
+/// The context of the stream that a call is ordered on.
+#[inline(always)]
+pub fn caller(order: Order) -> Result<Option<&'static Context>> {
+    let stream = order.stream();
+    if stream.is_implicit() { ambient_if_started() } else { of_stream(stream).map(Some) }
 }
 
 /// The current context if it is on this device, else the device's primary context.

@@ -18,14 +18,28 @@ use crate::plan::image::{Corner, ImageShape, RectangleCopy};
 use crate::plan::permute::Permutation;
 use crate::plan::rows::{Claims, RowCopy, Side};
 use crate::settings::settings;
-use crate::types::{Capture, DeviceInfo, Memory, Order, Space, Stream, new_handle};
+use crate::types::{Capture, DeviceInfo, Memory, Order, Space, Stream, Version, new_handle};
 use parking_lot::{Mutex, RwLock};
+use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{CStr, c_char};
 use std::time::Instant;
 
 const CONTEXT: ContextRef = ContextRef { handle: 0, id: 1 };
 static STREAMS: RwLock<BTreeSet<usize>> = RwLock::new(BTreeSet::new());
+/// Advances when a stream is destroyed.
+static STREAMS_VERSION: Version = Version::new();
+
+/// Threads that each keep to a stream would otherwise contend for the lock.
+#[inline]
+fn is_live(stream: Stream) -> bool {
+    thread_local!(static LAST_LIVE: Cell<(Stream, u64)> = const { Cell::new((Stream::DEFAULT, 0)) });
+    let now = (stream, STREAMS_VERSION.now());
+    if LAST_LIVE.get() != now && STREAMS.read().contains(&stream.0) {
+        LAST_LIVE.set(now);
+    }
+    LAST_LIVE.get() == now
+}
 
 pub struct CpuPlatform([DeviceInfo; 1]);
 
@@ -59,8 +73,12 @@ impl Platform for CpuPlatform {
     }
 
     fn stream_state(&self, stream: Stream) -> Result<StreamState> {
-        let exists = stream.is_implicit() || STREAMS.read().contains(&stream.0);
-        ensure!(exists, InvalidHandle, "stream is {:#x}, which is not a live stream", stream.0);
+        ensure!(
+            stream.is_implicit() || is_live(stream),
+            InvalidHandle,
+            "stream is {:#x}, which is not a live stream",
+            stream.0
+        );
         Ok(StreamState::Running(stream.0 as u64))
     }
 
@@ -133,7 +151,9 @@ impl Backend for Cpu {
     }
 
     fn destroy_stream(&self, stream: Stream) -> Result {
-        STREAMS.write().remove(&stream.0);
+        let mut streams = STREAMS.write();
+        STREAMS_VERSION.advance();
+        streams.remove(&stream.0);
         Ok(())
     }
 
