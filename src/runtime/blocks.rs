@@ -61,6 +61,10 @@ struct Checked {
 }
 
 fn summarize(list: &List, count: usize) -> Summary {
+    // The lock would take a tenth of a short call's time.
+    if workers::threads_for(count * list.index_bytes) == 1 {
+        return indices(list, count).summary(0..count);
+    }
     let total = Mutex::new(Summary::EMPTY);
     workers::for_ranges(count, count * list.index_bytes, |rows| {
         let part = indices(list, count).summary(rows);

@@ -47,6 +47,21 @@ fn move_row<const N: usize>(target: usize, source: usize, bytes: usize) {
     }
 }
 
+/// Smaller copies are likely in cache, where prefetching costs as much as moving a short row.
+fn prefetches_rows(copy: &RowCopy) -> bool {
+    copy.bytes() >= if copy.row_bytes < 32 { 1 << 20 } else { 32 << 10 }
+}
+
+/// Where a list names most of a small array, fetching it all in order costs little, and hides the misses of its rows.
+fn prefetch_dense_arrays(copy: &RowCopy) {
+    for side in [&copy.source, &copy.target] {
+        let bytes = side.list.map_or(0, |list| list.limit.saturating_mul(side.pitch));
+        if (1024..=(2 * copy.bytes()).min(128 << 10)).contains(&bytes) {
+            (side.base..side.base + bytes).step_by(64).for_each(prefetch);
+        }
+    }
+}
+
 /// One thread's part of a copy: of `rows`, those whose target position has `position & mask == value`.
 struct Part<'a> {
     copy: &'a RowCopy,
@@ -78,13 +93,13 @@ impl Part<'_> {
 
     fn by_size(&self, target: impl Finder, source: impl Finder) {
         match self.copy.row_bytes {
-            1 => self.copy::<1>(target, source),
-            2..=3 => self.copy::<2>(target, source),
-            4..=8 => self.copy::<4>(target, source),
-            9..=16 => self.copy::<8>(target, source),
-            17..=32 => self.copy::<16>(target, source),
-            33..=64 => self.copy::<32>(target, source),
-            _ => self.copy::<0>(target, source),
+            1 => self.copy::<1, _, _>(target, source),
+            2..=3 => self.copy::<2, _, _>(target, source),
+            4..=8 => self.copy::<4, _, _>(target, source),
+            9..=16 => self.copy::<8, _, _>(target, source),
+            17..=32 => self.copy::<16, _, _>(target, source),
+            33..=64 => self.copy::<32, _, _>(target, source),
+            _ => self.copy::<0, _, _>(target, source),
         }
     }
 
@@ -114,19 +129,28 @@ impl Part<'_> {
         }
     }
 
-    fn copy<const N: usize>(&self, target_rows: impl Finder, source_rows: impl Finder) {
+    #[inline(never)]
+    fn copy<const N: usize, T: Finder, S: Finder>(&self, target_rows: T, source_rows: S) {
         static ZEROS: [u8; 64] = [0; 64];
         let RowCopy { target, mut source, row_bytes, .. } = *self.copy;
         if source.is_zeros() && N > 0 {
             source.base = ZEROS.as_ptr() as usize;
         }
-        let addresses =
-            |(to, from): (usize, usize)| (target.base + to * target.pitch, source.base + from * source.pitch);
+        let ((to, to_pitch), (from, from_pitch)) = ((target.base, target.pitch), (source.base, source.pitch));
+        let addresses = move |rows: (usize, usize)| (to + rows.0 * to_pitch, from + rows.1 * from_pitch);
         if N == 0 && self.past_cache && row_bytes >= streaming::MIN_BYTES {
             let stores = streaming::Stores;
             return self.walk(target_rows, source_rows, addresses, |(to, from)| stores.copy(to, from, row_bytes));
         }
-        self.walk(target_rows, source_rows, addresses, |(to, from)| move_row::<N>(to, from, row_bytes));
+        // A store that misses holds up those behind it, so the hardware looks only a few short rows ahead.
+        let lead = (AHEAD * to_pitch).max(2048);
+        if N > 0 && !T::IS_RANDOM && !S::IS_RANDOM && self.rows.len() > 2 * AHEAD {
+            return self.rows.clone().map(|row| addresses((row, row))).for_each(|(to, from)| {
+                prefetch(to.wrapping_add(lead));
+                move_row::<N>(to, from, row_bytes);
+            });
+        }
+        self.walk(target_rows, source_rows, addresses, move |(to, from)| move_row::<N>(to, from, row_bytes));
     }
 
     #[inline(always)]
@@ -137,11 +161,21 @@ impl Part<'_> {
         addresses: impl Fn((usize, usize)) -> (usize, usize),
         move_one: impl Fn((usize, usize)),
     ) {
-        // Smaller copies are likely in cache, where prefetching costs as much as moving a short row.
-        let prefetch_from = if self.copy.row_bytes < 32 { 1 << 20 } else { 32 << 10 };
-        if self.mask == 0 && (!(T::IS_RANDOM || S::IS_RANDOM) || self.copy.bytes() < prefetch_from) {
-            return self.each(self.rows.clone(), (target, source), |positions| move_one(addresses(positions)));
+        if (T::IS_RANDOM || S::IS_RANDOM) && (self.mask != 0 || prefetches_rows(self.copy)) {
+            return self.walk_ahead(target, source, addresses, move_one);
         }
+        self.each(self.rows.clone(), (target, source), |positions| move_one(addresses(positions)));
+    }
+
+    /// Prefetches each row some time before it moves.
+    #[inline(never)]
+    fn walk_ahead<T: Finder, S: Finder>(
+        &self,
+        target: T,
+        source: S,
+        addresses: impl Fn((usize, usize)) -> (usize, usize),
+        move_one: impl Fn((usize, usize)),
+    ) {
         // Rows that have been prefetched but not moved.
         let (mut ring, mut found) = ([(0, 0); AHEAD], 0);
         let last_byte = self.copy.row_bytes.min(65) - 1;
@@ -235,6 +269,9 @@ pub fn copy_rows(copy: &RowCopy, mailbox: &Mailbox) {
     if threads == 1 && copy.is_linear() {
         move_bytes(copy.target.base, copy.source.base, copy.row_bytes);
     } else if threads == 1 {
+        if !prefetches_rows(copy) {
+            prefetch_dense_arrays(copy);
+        }
         Part { copy, rows: 0..copy.rows, mask: 0, value: 0, past_cache, mailbox }.run();
     } else if copy.repeats {
         // Each thread reads every index and keeps the rows for its own pages of the target, in order.
