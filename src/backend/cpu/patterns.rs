@@ -28,7 +28,7 @@ impl Indices {
         furthest.saturating_add(self.first.unsigned_abs()) <= i32::MAX as u64
     }
 
-    fn map_into<W: Wide>(self, values: &mut [W], value: impl Fn(i64) -> W) {
+    fn map_into<W: Wide>(self, values: &mut [W], value: impl Fn(i64) -> W + Copy) {
         set_each(values, move |position, _| value(self.at(position)));
     }
 }
@@ -79,14 +79,20 @@ fn affine<W: Wide>(fill: &Fill, target: Run, out: usize, indices: Indices, rows:
     let base = move |index: i64| W::of(Number::Signed(if is_identity { (index == 0).into() } else { index }));
     let scaled = move |value: W| value.times_plus(step, offset);
     if fill.pattern != Pattern::Linear || target.element == target.element.wide() {
-        let index = move |row, position| indices.at(position).wrapping_add((rows.step * row).index);
+        let of_row = move |row| Indices { first: indices.first.wrapping_add((rows.step * row).index), ..indices };
         // Vectors of 64-bit integers hold half as many, and most processors cannot convert them.
         return match indices.are_narrow(target.len, rows) {
-            true => set_rows(out, target.len, rows, move |row, position, _| {
-                let step = (indices.step as i32).wrapping_mul(position as i32);
-                scaled(base((index(row, 0) as i32).wrapping_add(step).into()))
+            true => set_rows(out, target.len, rows, move |row| {
+                let (mut next, step) = (of_row(row).first as i32, indices.step as i32);
+                move |_, _: &W| {
+                    let index = next;
+                    next = next.wrapping_add(step);
+                    scaled(base(index.into()))
+                }
             }),
-            false => set_rows(out, target.len, rows, move |row, position, _| scaled(base(index(row, position)))),
+            false => set_rows(out, target.len, rows, move |row| {
+                move |position, _: &W| scaled(base(of_row(row).at(position)))
+            }),
         };
     }
     indices.map_into(slice_mut(out, target.len), base);

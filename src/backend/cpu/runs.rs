@@ -27,20 +27,27 @@ impl Buffer {
     }
 }
 
-/// Sets each element of `rows` dense rows of `len` from its row, its position and its old value.
+/// Sets each element of `rows` dense rows of `len` from its position and its old value, by the function
+/// that `start_row` gives for its row.
 #[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2"))]
-pub fn set_rows<W: Copy, F: Fn(usize, usize, &W) -> W>(address: usize, len: usize, rows: Axis, value: F) {
+pub fn set_rows<W: Copy, F: FnMut(usize, &W) -> W, S: Fn(usize) -> F>(
+    address: usize,
+    len: usize,
+    rows: Axis,
+    start_row: S,
+) {
     for row in 0..rows.extent {
         let values = slice_mut(address.wrapping_add_signed((rows.step * row).target as isize), len);
+        let mut value = start_row(row);
         for (position, place) in values.iter_mut().enumerate() {
-            *place = value(row, position, place);
+            *place = value(position, place);
         }
     }
 }
 
 /// Sets each element from its position and its old value.
-pub fn set_each<W: Copy>(values: &mut [W], value: impl Fn(usize, &W) -> W) {
-    set_rows(values.as_mut_ptr() as usize, values.len(), Axis::SINGLE, move |_, position, old| value(position, old));
+pub fn set_each<W: Copy>(values: &mut [W], value: impl Fn(usize, &W) -> W + Copy) {
+    set_rows(values.as_mut_ptr() as usize, values.len(), Axis::SINGLE, move |_| value);
 }
 
 /// Sets each element from its old value and its partner in `others`.
@@ -113,7 +120,7 @@ impl Run {
         let read = |address: i64| slice::<[u8; N]>(address as usize, 1)[0];
         if self.is_dense() && source.step == 0 && (rows.extent == 1 || rows.step.source == 0) {
             let value = read(source.address as i64);
-            return set_rows(self.address, self.len, rows, move |_, _, _| value);
+            return set_rows(self.address, self.len, rows, move |_| move |_, _: &_| value);
         }
         let step = Position { target: self.step, source: source.step, index: 0 };
         let copy = |at: &mut Position| {
