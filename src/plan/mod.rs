@@ -33,7 +33,7 @@ impl Operand {
         Self { name, address, space, room: None }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn require(&self, bytes: usize) -> Result {
         let (name, address, room) = (self.name, self.address, self.room.unwrap_or(MAX_BYTES));
         ensure!(bytes <= MAX_BYTES, InvalidArgument, "{name} needs {bytes} bytes; the limit is {MAX_BYTES}");

@@ -66,10 +66,13 @@ pub(super) fn runs_on_host(queue: &Queue, operands: &[&Located]) -> bool {
 
 pub(super) fn execute(queue: &Queue, batch: &Permutation, operands: &[&Located]) -> Result {
     queue.report_earlier_fault()?;
-    if queue.context.is_discrete && runs_on_host(queue, operands) {
+    if !queue.context.is_discrete {
+        return queue.backend().permute(batch, queue.stream());
+    }
+    if runs_on_host(queue, operands) {
         return queue.on_host(|host| host.backend().permute(batch, host.stream()));
     }
-    for Located { operand, home, .. } in operands.iter().filter(|_| queue.context.is_discrete) {
+    for Located { operand, home, .. } in operands {
         queue.refuse_pageable_in_capture(&[operand.space])?;
         let name = operand.name;
         ensure!(

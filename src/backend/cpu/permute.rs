@@ -5,16 +5,19 @@ use super::runs::Buffer;
 use super::workers;
 use crate::error::Result;
 use crate::plan::fault::Mailbox;
-use crate::plan::permute::{Direction, Permutation, Record, check_table};
+use crate::plan::permute::{Direction, Permutation, Record, Shape, check_table};
 use crate::types::Type;
 use multiversion::multiversion;
 use std::ops::{AddAssign, Mul, Range};
 
 trait Real: Copy + Mul<Output = Self> + AddAssign + From<f32> {
+    const TYPE: Type;
     fn fma(self, factor: Self, addend: Self) -> Self;
 }
 
 impl Real for f32 {
+    const TYPE: Type = Type::F32;
+
     #[inline(always)]
     fn fma(self, factor: Self, addend: Self) -> Self {
         self.mul_add(factor, addend)
@@ -22,6 +25,8 @@ impl Real for f32 {
 }
 
 impl Real for f64 {
+    const TYPE: Type = Type::F64;
+
     #[inline(always)]
     fn fma(self, factor: Self, addend: Self) -> Self {
         self.mul_add(factor, addend)
@@ -34,7 +39,7 @@ impl Index for u64 {}
 
 /// A batch that is being run. Unless it `IS_CHECKED`, each record and table entry is checked as it is used.
 struct Walk<'a, const IS_CHECKED: bool> {
-    batch: &'a Permutation,
+    batch: Permutation,
     records: &'a [Record],
     /// How many records before their use vectors are prefetched.
     lead: usize,
@@ -50,15 +55,17 @@ impl<'a, const IS_CHECKED: bool> Walk<'a, IS_CHECKED> {
             // The next would leave the cache before its turn.
             _ => 0,
         };
-        Self { batch, records: slice(batch.records.0, batch.shape.count), lead, mailbox }
+        Self { batch: *batch, records: slice(batch.records.0, batch.shape.count), lead, mailbox }
     }
 
     /// The record's `perm` and `scal`, unless it is to be skipped.
     #[inline(always)]
-    fn tables<T, I>(&self, number: usize) -> Option<(&'a [I], &'a [T])> {
+    fn tables<T: Real, I>(&self, number: usize) -> Option<(&'a [I], &'a [T])> {
         let (Permutation { shape, tables: (tables, _), field_limits, .. }, record) =
-            (self.batch, &self.records[number]);
+            (&self.batch, &self.records[number]);
         if !IS_CHECKED {
+            // With constant alignments.
+            let shape = Shape { real: T::TYPE, index_bytes: size_of::<I>(), ..*shape };
             shape.check_record(field_limits, number, record).map_err(|fault| self.mailbox.post(fault)).ok()?;
         }
         Some((slice(tables + record[0], shape.length), slice(tables + record[1], shape.length)))
@@ -82,7 +89,8 @@ impl<'a, const IS_CHECKED: bool> Walk<'a, IS_CHECKED> {
         source: usize,
         value: impl Fn(T, T, T) -> T + Copy,
     ) {
-        const CHUNK: usize = 8;
+        // More indices than this would not stay in registers between their check and their use.
+        const LANES: usize = 4;
         let (source, part) = (slice(source, perm.len()), start..start + values.len());
         // The hardware cannot foresee a gather, nor where the next vector starts.
         let later = self.vectors::<T>((number + self.lead).min(self.records.len() - 1));
@@ -90,14 +98,22 @@ impl<'a, const IS_CHECKED: bool> Walk<'a, IS_CHECKED> {
             |at: usize| later.iter().for_each(|vector| prefetch(vector.wrapping_add(at * size_of::<T>())));
         prefetch_at(part.end - 1);
         let mut at = start;
-        let ((values, last_values), (indices, last_indices), (scales, last_scales)) =
-            (values.as_chunks_mut::<CHUNK>(), perm[part.clone()].as_chunks(), scal[part].as_chunks());
+        let ((values, last_values), (indices, last_indices), (scales, last_scales)) = (
+            values.as_chunks_mut::<{ 2 * LANES }>(),
+            perm[part.clone()].as_chunks::<{ 2 * LANES }>(),
+            scal[part].as_chunks::<{ 2 * LANES }>(),
+        );
         for ((values, indices), scales) in values.iter_mut().zip(indices).zip(scales) {
             prefetch_at(at);
-            at += CHUNK;
-            let Some(gathered) = Self::gather::<T, I, CHUNK>(source, indices) else { return self.report(perm) };
-            let scales: [T; CHUNK] = *scales;
-            *values = std::array::from_fn(|lane| value(values[lane], gathered[lane], scales[lane]));
+            at += 2 * LANES;
+            for half in 0..2 {
+                let (values, scales) =
+                    (&mut values.as_chunks_mut::<LANES>().0[half], scales.as_chunks::<LANES>().0[half]);
+                let Some(gathered) = Self::gather::<T, I, LANES>(source, &indices.as_chunks().0[half]) else {
+                    return self.report(perm);
+                };
+                *values = std::array::from_fn(|lane| value(values[lane], gathered[lane], scales[lane]));
+            }
         }
         prefetch_at(at);
         for ((place, &index), &scale) in last_values.iter_mut().zip(last_indices).zip(last_scales) {
@@ -143,7 +159,7 @@ fn permute_in<T: Real, I: Index, const IS_CHECKED: bool>(walk: &Walk<'_, IS_CHEC
 /// Does the part of every record that falls in `elements` of the data.
 #[multiversion(targets("x86_64+avx2+fma"))]
 fn permute_out<T: Real, I: Index, const IS_CHECKED: bool>(walk: &Walk<'_, IS_CHECKED>, elements: Range<usize>) {
-    let Walk { batch, records, .. } = *walk;
+    let Walk { batch, records, .. } = walk;
     let scaling = batch.scaling.map(|(address, _)| slice::<T>(address, records.len()));
     let (mut buffer, slice_length) = (Buffer::new(), size_of::<Buffer>() / size_of::<T>());
     let sums = slice_mut(buffer.address(), slice_length.min(batch.shape.length));
@@ -202,25 +218,30 @@ pub fn permute(batch: &Permutation, mailbox: &Mailbox) {
     }
 }
 
+#[multiversion(targets("x86_64+avx2"))]
+fn check<T: Real>(walk: &Walk<'_, false>, numbers: Range<usize>) {
+    // Each in the slot that its address hashes to.
+    let mut good_tables = vec![0; (2 * numbers.len()).next_power_of_two().min(4096)];
+    let shift = good_tables.len().leading_zeros() + 1;
+    for number in numbers {
+        let Some((perm, _)) = walk.tables::<T, u64>(number) else { continue };
+        let address = perm.as_ptr() as usize;
+        let slot = &mut good_tables[address.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> shift];
+        if *slot != address && check_table(perm).map_err(|fault| walk.mailbox.post(fault)).is_ok() {
+            *slot = address;
+        }
+    }
+}
+
 /// A caller's batch in which `permute` would find no fault.
 pub struct Checked<'a>(&'a Permutation);
 
 impl<'a> Checked<'a> {
     pub fn new(batch: &'a Permutation) -> Result<Self> {
         let mailbox = Mailbox::default();
-        let walk = Walk::<false>::new(batch, &mailbox);
-        workers::for_ranges(walk.records.len(), size_of_val(walk.records), |numbers| {
-            // Each in the slot that its address hashes to.
-            let mut good_tables = vec![0; (2 * numbers.len()).next_power_of_two().min(4096)];
-            let shift = good_tables.len().leading_zeros() + 1;
-            for (perm, _) in numbers.filter_map(|number| walk.tables::<u8, u64>(number)) {
-                let address = perm.as_ptr() as usize;
-                let slot = &mut good_tables[address.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> shift];
-                if *slot != address && check_table(perm).map_err(|fault| mailbox.post(fault)).is_ok() {
-                    *slot = address;
-                }
-            }
-        });
+        let walk = Walk::new(batch, &mailbox);
+        let check = if batch.shape.real == Type::F32 { check::<f32> } else { check::<f64> };
+        workers::for_ranges(walk.records.len(), size_of_val(walk.records), |numbers| check(&walk, numbers));
         mailbox.take_fault().map_or(Ok(Self(batch)), |fault| Err(fault.into()))
     }
 
