@@ -129,7 +129,8 @@ void fixed() {
     copy_1d("1D copy", {Device}, {Pinned}, bytes), copy_1d("1D copy", {Pinned}, {Device}, bytes);
     zero({Device}, bytes, 1);
   }
-  for (const size_t bytes : {4 * KIB, 256 * KIB, MIB, 2 * MIB, 4 * MIB, 16 * MIB, 128 * MIB, 512 * MIB}) {
+  for (const size_t bytes :
+       {size_t(64), 4 * KIB, 16 * KIB, 64 * KIB, 256 * KIB, MIB, 2 * MIB, 4 * MIB, 16 * MIB, 128 * MIB, 512 * MIB}) {
     const char *group = bytes < 4 * MIB ? "pageable copy, small" : "pageable copy";
     copy_1d(group, {Device}, {Pageable}, bytes), copy_1d(group, {Pageable}, {Device}, bytes);
   }
@@ -137,6 +138,7 @@ void fixed() {
     copy_2d("2D device copy, 16 MiB", {Device, row}, {Device, padded(row, row < 256 ? 16 : 512)}, row, 16 * MIB);
     zero({Device, padded(row, 16)}, row, 16 * MIB / row);
   }
+  for (const size_t row : {1001, 4268, 210126}) zero({Device, row + 8}, row, 128 * MIB / row);
   for (const size_t row : {256, 1000, 1001, 4096, 65536})
     copy_2d("2D device copy, 1 GiB", {Device, row}, {Device, padded(row, 256)}, row, GIB);
   for (const size_t row : {12, 16})
@@ -144,7 +146,7 @@ void fixed() {
       both_ways("2D host copy, narrow", {host, row}, {Device, padded(row, 16)}, row, 16 * MIB);
       both_ways("2D host copy, narrow", {host, padded(row, 16)}, {Device, row}, row, 16 * MIB);
     }
-  for (const size_t row : {1, 100, 1000, 4096, 65536})
+  for (const size_t row : {1, 2, 4, 8, 100, 1000, 4096, 65536})
     both_ways("2D host copy, dense pinned", {Pinned, row}, {Device, padded(row, 16)}, row, 16 * MIB);
   for (const Place place : {Device, Pinned, Pageable}) image_round_trip(place, 64), image_round_trip(place, 2048);
 }
@@ -157,11 +159,14 @@ void random_case() {
   };
   const Place other = on_gpu() ? Place(random_below(3)) : Device;
   const auto [to, from] = random_below(2) ? std::pair{Device, other} : std::pair{other, Device};
-  copy_1d("1D copy", side(to, false), side(from, false), random_size(1, other == Device ? 4 * GIB : 256 * MIB));
+  // A case that runs draws numbers too, so all shapes are drawn first.
+  const Side sides[] = {side(to, false), side(from, false), side(to, true), side(from, true), side(Device, true)};
+  const size_t flat_bytes = random_size(1, other == Device ? 4 * GIB : 256 * MIB);
   // The driver takes seconds for more narrow rows than this.
   const size_t bytes = random_size(row, std::min(row << 20, other == Device ? GIB : 64 * MIB));
-  copy_2d(other == Device ? "2D device copy" : "2D host copy", side(to, true), side(from, true), row, bytes);
-  if (other == Device) zero(side(Device, true), row, bytes / row);
+  copy_1d("1D copy", sides[0], sides[1], flat_bytes);
+  copy_2d(other == Device ? "2D device copy" : "2D host copy", sides[2], sides[3], row, bytes);
+  if (other == Device) zero(sides[4], row, bytes / row);
 }
 
 const Family family(fixed, random_case);

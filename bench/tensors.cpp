@@ -56,7 +56,16 @@ void run_cases(Shape shape) {
     if (!ours) ours = shape.make(), source = shape.make(), source->fill(2), theirs.emplace(shape);
     job.add(Ours, "uclmem", [&](size_t) { ours_ran = true, our_call(); });
     job.add(Peer, PEER, [&](size_t) { ours_ran = false, their_call(); });
-    if (shape.device_backed) add_plain_copy(job, Device, Pinned, 4 * shape.capacity());
+    const size_t bytes = 4 * shape.capacity();
+    // The link reads lines that a core has just written at a fraction of its speed, and a small tensor is all such
+    // lines.
+    if (shape.device_backed && shape.side < 1000 && job.name.find("sync") == std::string::npos)
+      job.add(Ceiling, "memset, then cudaMemcpy from pinned memory", [&](size_t n) {
+        OK(cudaMemcpy(theirs->device, memset(targets(Pinned, bytes)[0], int(n % 64), bytes), bytes,
+                      cudaMemcpyHostToDevice));
+      });
+    else if (shape.device_backed)
+      add_plain_copy(job, Device, Pinned, bytes);
     job.poison = [&] {
       const float on_device = 200;
       ours->host_data()[last] = theirs->host[last] = 100;
@@ -105,6 +114,10 @@ void run_cases(Shape shape) {
       if (is_first_time) OK(ucl_pool_trim(pool, 0));
     });
     job.add(Peer, PEER, [&](size_t) { REQUIRE(VectorTensor(shape).host[last] == 0); });
+    job.add(Ceiling, "cudaMemset and wait", [&](size_t) {
+      OK(cudaMemset(targets(Device, 4 * shape.capacity())[0], 0, 4 * shape.capacity())),
+          OK(cudaStreamSynchronize(nullptr));
+    });
     measure(job);
   }
 }
@@ -112,7 +125,7 @@ void run_cases(Shape shape) {
 void standard_cases() {
   for (const bool device_backed : {true, false})
     if (on_gpu() || !device_backed)
-      for (const auto &[side, padding] : {std::pair{8192, 0}, {8192, 16}, {256, 0}, {16, 0}})
+      for (const auto &[side, padding] : {std::pair{8192, 0}, {8192, 16}, {900, 0}, {256, 0}, {80, 0}, {16, 0}})
         run_cases({side, padding, device_backed});
 }
 
