@@ -1,5 +1,5 @@
 // A long random mix of all operations gives the model's results, and leaves nothing behind.
-// UCL_TEST_OPERATIONS sets how many there are, and UCL_TEST_SEED which.
+// UCL_TEST_OPERATIONS sets how many there are, UCL_TEST_SEED which, and UCL_TEST_THREADS how many threads issue them.
 #include "load/mix.hpp"
 
 #include <filesystem>
@@ -47,12 +47,13 @@ static void start_worker_threads() {
 
 TEST(a_random_mix_matches_the_model_and_stays_flat) {
   const size_t operations = setting("UCL_TEST_OPERATIONS", rounds(200'000)), seed = setting("UCL_TEST_SEED", 0);
+  const size_t threads = setting("UCL_TEST_THREADS", 16);
   // Left to adapt, malloc keeps megabytes of the model's memory in each thread's arena, out of malloc_trim's reach.
   mallopt(M_MMAP_THRESHOLD, 512 * KIB);
   start_worker_threads();
-  run_mix(2 * seed, operations / 2, 1);
+  run_mix(2 * seed, operations / 2, 1, threads);
   const Footprint middle("middle");
-  run_mix(2 * seed + 1, operations - operations / 2, 1);
+  run_mix(2 * seed + 1, operations - operations / 2, 1, threads);
   const Footprint end("end");
 
   CHECK(end.threads == middle.threads && end.descriptors == middle.descriptors);

@@ -130,15 +130,14 @@ private:
 };
 
 // Ends with every result checked, and everything that it made freed.
-inline void run_mix(uint64_t seed, size_t operations, size_t scale) {
-  constexpr size_t THREADS = 16;
+inline void run_mix(uint64_t seed, size_t operations, size_t scale, size_t thread_count = 16) {
   Commons commons;
   std::vector<std::thread> threads;
-  for (size_t number = 0; number < THREADS; number++)
+  for (size_t number = 0; number < thread_count; number++)
     threads.emplace_back([=, &commons] {
-      seed_random(seed * THREADS + number);
+      seed_random(seed * thread_count + number);
       Mix mix(commons, number, scale);
-      for (size_t done = number; done < operations; done += THREADS) mix.step();
+      for (size_t done = number; done < operations; done += thread_count) mix.step();
     });
   for (std::thread &thread : threads) thread.join();
 }
