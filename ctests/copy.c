@@ -79,6 +79,15 @@ TEST(large_transfers_in_both_directions) {
     for (size_t k = 0; k < COUNT(pairs); k++) check_copy(pairs[k][0], pairs[k][1], &shapes[i], 1, false);
 }
 
+TEST(rows_of_a_few_bytes_at_every_alignment) {
+  for (size_t round = 0; round < rounds(400); round++) {
+    const size_t word = (size_t)1 << random_below(4), row_bytes = word * (1 + random_below(round % 2 ? 8 / word : 40));
+    const size_t rows = 1000 + random_size(5000), pitch = row_bytes + word * (1 + random_below(20));
+    check_copy(DEVICE, PINNED, &(shape){row_bytes, rows, pitch, row_bytes}, word, random_below(2));
+    check_copy(PINNED, DEVICE, &(shape){row_bytes, rows, row_bytes, pitch}, word, false);
+  }
+}
+
 static void check_overlap(place where, const shape *s, size_t distance) {
   buffer b = buffer_new(where, span(s, s->dst_pitch) + span(s, s->src_pitch) + distance, 0);
   for (size_t to = 0, from = distance, turn = 0; turn < 2; turn++, to = distance, from = 0) {

@@ -54,10 +54,12 @@ TEST(the_tuned_pairs_in_every_layout) {
 }
 
 TEST(interleaved_channels) {
-  for (const int64_t channels : {2, 3, 15}) {
-    const int64_t pixels = 70'001;
+  for (int64_t channels = 2; channels <= 33; channels += rounds(32) < 32 ? 15 : 1) {
+    const int64_t pixels = 40'000 / channels + random_below(1000);
+    trying("%d channels of %d pixels", int(channels), int(pixels));
     const TestView planes(DEVICE, random_type(), {2, channels, pixels}, {channels * pixels, pixels, 1});
-    const TestView mixed(DEVICE, planes.type, planes.extents, {channels * pixels, 1, channels});
+    const TestView mixed(DEVICE, random_below(3) ? planes.type : random_type(), planes.extents,
+                         {channels * pixels, 1, channels});
     check_apply(UCL_OP_ADD, planes, mixed), check_apply(UCL_OP_ASSIGN, mixed, planes);
   }
 }

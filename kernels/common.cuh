@@ -1,4 +1,5 @@
-// What every kernel uses: its place in the stream, fault reports, and two handles on the compiler's scheduling.
+// What every kernel uses: its place in the stream, fault reports, two handles on the compiler's scheduling, and
+// division.
 #pragma once
 #include "params.h"
 
@@ -39,4 +40,14 @@ __device__ inline void end_of_loads() { __syncwarp(__activemask()); }
 template <class T> __device__ T *opaque(T *pointer) {
   asm("" : "+l"(pointer));
   return pointer;
+}
+
+// `reciprocal` is UINT64_MAX / divisor.
+template <class Number>
+__device__ Number divide(Number number, uint64_t divisor, uint64_t reciprocal, Number &remainder) {
+  const Number quotient = sizeof(Number) == 4 ? __umulhi(number, reciprocal >> 32) : __umul64hi(number, reciprocal);
+  remainder = number - quotient * Number(divisor);
+  if (remainder < Number(divisor)) return quotient;
+  remainder -= Number(divisor);
+  return quotient + 1;
 }

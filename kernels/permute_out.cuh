@@ -18,15 +18,15 @@ struct RunEnds {
 };
 
 // Adds records `[0, count)`, at most U of them, to `sum`. `data` is set only where a run ends.
-template <int U, class T, class Index>
-__device__ void add_records(const PermuteParams &p, const Table<T, Index> *tables, const Vectors<T> *vectors,
+template <int U, class T>
+__device__ void add_records(const PermuteParams &p, const Table<T, uint64_t> *tables, const Vectors<T> *vectors,
                             const T *factors, uint32_t count, uint32_t element, T &sum) {
-  Index source[U];
+  uint64_t source[U];
   T scale[U], value[U];
   bool live[U], bad = false;
 #pragma unroll
   for (int u = 0; u < U; u++) {
-    const Table<T, Index> table = tables[u];
+    const Table<T, uint64_t> table = tables[u];
     live[u] = u < count && table.perm;
     source[u] = 0, scale[u] = 0;
     if (live[u]) source[u] = __ldca(table.perm + element), scale[u] = __ldca(table.scal + element);
@@ -55,8 +55,8 @@ __device__ void add_records(const PermuteParams &p, const Table<T, Index> *table
   for (uint32_t u = 0; bad && u < min(count, U); u++) report_bad_entry(p, tables[u].perm);
 }
 
-template <class T, class Index, int U> __device__ void permute_out(const PermuteParams &p) {
-  __shared__ Table<T, Index> tables[PERMUTE_WINDOW + U];
+template <class T, int U> __device__ void permute_out(const PermuteParams &p) {
+  __shared__ Table<T, uint64_t> tables[PERMUTE_WINDOW + U];
   __shared__ Vectors<T> vectors[PERMUTE_WINDOW + U];
   __shared__ T factors[PERMUTE_WINDOW];
   __shared__ uint32_t words[PERMUTE_WINDOW / 32];
@@ -74,7 +74,7 @@ template <class T, class Index, int U> __device__ void permute_out(const Permute
     if (threadIdx.x < count) {
       const uint64_t number = next + threadIdx.x;
       ends_run = starts_run(p, number + 1);
-      const auto record = checked_record<T, Index>(p, number);
+      const auto record = checked_record<T, uint64_t>(p, number);
       tables[threadIdx.x] = record.table;
       vectors[threadIdx.x] = {record.vectors.buffer, ends_run ? record.vectors.data : nullptr};
       if (p.scaling) factors[threadIdx.x] = __ldca(reinterpret_cast<const T *>(p.scaling) + number);

@@ -44,9 +44,9 @@ template <class T> struct alignas(16) Term {
   uint32_t sum_offset;
 };
 
-template <class T, class Index, int E, int U> __device__ void permute_out_grouped(const PermuteParams &p) {
+template <class T, int E, int U> __device__ void permute_out_grouped(const PermuteParams &p) {
   extern __shared__ double sum_storage[];
-  __shared__ Table<T, Index> tables[PERMUTE_WINDOW];
+  __shared__ Table<T, uint64_t> tables[PERMUTE_WINDOW];
   __shared__ Term<T> terms[PERMUTE_WINDOW];
   __shared__ T factors[PERMUTE_WINDOW];
   __shared__ T *targets[PERMUTE_WINDOW];
@@ -72,8 +72,8 @@ template <class T, class Index, int E, int U> __device__ void permute_out_groupe
   while (next < end) {
     const uint64_t number = next + threadIdx.x;
     const bool in_window = threadIdx.x < PERMUTE_WINDOW && number < end;
-    Record<T, Index> record{};
-    if (in_window) record = checked_record<T, Index>(p, number);
+    Record<T, uint64_t> record{};
+    if (in_window) record = checked_record<T, uint64_t>(p, number);
     const bool ends_run = in_window && starts_run(p, number + 1);
     const uint32_t run = count_before(ends_run);
     const bool taken = in_window && run < p.sum_slots;

@@ -72,13 +72,13 @@ struct ShiftedUnit {
       target = target_row + unit, tail_offset = p.row_bytes - tail;
 #pragma unroll
       for (int k = 0; k < 4; k++)
-        if (p.source.base && edge_bytes >> k & 1)
+        if (edge_bytes >> k & 1)
           word[k] = __ldca(reinterpret_cast<const uint8_t *>(source_row + unit + edge_offset(k)));
     } else if (unit - SHIFTED_EDGE_UNITS < bodies) {
       const uint64_t offset = head + 16 * (unit - SHIFTED_EDGE_UNITS);
       target = target_row + offset;
 #pragma unroll
-      for (int k = 0; k < 2 && p.source.base; k++) {
+      for (int k = 0; k < 2; k++) {
         const uint4 w = __ldca(reinterpret_cast<const uint4 *>(source_row + offset - shift) + k);
         word[4 * k] = w.x, word[4 * k + 1] = w.y, word[4 * k + 2] = w.z, word[4 * k + 3] = w.w;
       }
@@ -105,19 +105,31 @@ struct ShiftedUnit {
   }
 };
 
+// Zeroes the part of a row that lies in one aligned 16-byte word. The words count from a multiple of `alignment`.
+struct ZeroUnit {
+  uint64_t row_bytes, alignment;
+
+  __device__ void load(const RowsParams &p, uint64_t, uint64_t, uint64_t) {
+    row_bytes = p.row_bytes, alignment = p.alignment;
+  }
+
+  __device__ void store(uint64_t target_row, uint64_t unit) const {
+    const uint64_t word = (target_row & -alignment) + 16 * unit, end = target_row + row_bytes;
+    if (word >= target_row && word + 16 <= end) return __stwb(reinterpret_cast<uint4 *>(word), uint4{});
+    if (word + 16 <= target_row || word >= end) return;
+    uint64_t at = max(word, target_row);
+    const auto zero = [&](auto part, bool is_due) {
+      if (is_due && at + sizeof part <= min(word + 16, end))
+        __stwb(reinterpret_cast<decltype(part) *>(at), part), at += sizeof part;
+    };
+    zero(uint8_t{}, at & 1), zero(uint16_t{}, at & 2), zero(uint32_t{}, at & 4);
+    zero(uint2{}, true), zero(uint32_t{}, true), zero(uint16_t{}, true), zero(uint8_t{}, true);
+  }
+};
+
 // Which sides have lists. The general form costs so many instructions that it cannot keep up with memory, so the common
 // cases have their own, with 32-bit numbering and without `order`, groups or guards.
 enum class Lists { None, Source, Target, Both, General };
-
-template <class Number> __device__ Number row_of(const RowsParams &p, Number number, Number &unit) {
-  const Number units = p.units;
-  const Number row =
-      sizeof(Number) == 4 ? __umulhi(number, p.units_reciprocal >> 32) : __umul64hi(number, p.units_reciprocal);
-  unit = number - row * units;
-  if (unit < units) return row;
-  unit -= units;
-  return row + 1;
-}
 
 // A side without a list takes its rows in sequence: the source by row, the target by position in `order`.
 template <class Unit, int U, Lists L> __device__ void copy_rows(const RowsParams &p, uint64_t lists) {
@@ -131,7 +143,7 @@ template <class Unit, int U, Lists L> __device__ void copy_rows(const RowsParams
   bool live[U];
 #pragma unroll
   for (int u = 0; u < U; u++) {
-    position[u] = row[u] = row_of<Number>(p, first + u * ROWS_THREADS + threadIdx.x, unit[u]);
+    position[u] = row[u] = divide<Number>(first + u * ROWS_THREADS + threadIdx.x, p.units, p.units_reciprocal, unit[u]);
     live[u] = row[u] < Number(p.rows);
   }
   wait_for_earlier_work();

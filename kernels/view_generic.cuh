@@ -91,7 +91,7 @@ template <bool assigns> __device__ void combine_any(const ViewParams &p) {
       units.each([&](int u, PositionParams at) { values.at[u] = target_at<T>(p, at.target); });
       end_of_loads();
       if (p.op == Op::Divide) zeros.add_zeros(units, source);
-      Math<T, true>::apply(p, values, source, 0);
+      Math<T, T, true>::apply(p, values, source, 0);
     }
     units.each([&](int u, PositionParams at) { target_at<T>(p, at.target) = values.at[u]; });
   });
@@ -109,23 +109,42 @@ __device__ inline void find_zeros(const ViewParams &p) {
   zeros.add_to_tally(p);
 }
 
-__device__ inline void compare_any(const ViewParams &p) {
+template <bool in_packs> __device__ void compare_any(const ViewParams &p) {
   const GenericUnits units(p);
   const double absolute = from_bits<double>(p.terms[0]), relative = from_bits<double>(p.terms[1]);
   wait_for_earlier_work();
   Hits differences;
   with_type(p.target_type, [&](auto type) {
     using T = decltype(type);
-    GenericPack<T> actual = {}, expected = {};
+    using Unit = std::conditional_t<in_packs, uint4, T>;
+    constexpr int L = sizeof(Unit) / sizeof(T);
+    GenericPack<Unit> actual = {}, expected = {};
     units.each([&](int u, PositionParams at) {
-      actual.at[u] = target_at<T>(p, at.target), expected.at[u] = source_at<T>(p, at.source);
+      actual.at[u] = target_at<Unit>(p, at.target), expected.at[u] = source_at<Unit>(p, at.source);
     });
     end_of_loads();
     units.each([&](int u, PositionParams at) {
-      if (!is_close(actual.at[u], expected.at[u], absolute, relative)) differences.add(at.index);
+      const auto ours = from_bits<Pack<T, L>>(actual.at[u]), theirs = from_bits<Pack<T, L>>(expected.at[u]);
+#pragma unroll
+      for (int k = 0; k < L; k++)
+        if (!is_close(ours.at[k], theirs.at[k], absolute, relative)) differences.add(at.index + k * p.lane_index_step);
     });
   });
   differences.add_to_tally(p);
+}
+
+template <class T> __device__ void packed_integers_to(const ViewParams &p) {
+  with_type(p.source_type, [&](auto type) {
+    if constexpr (std::is_integral_v<decltype(type)>) view_packed<Assign<T, decltype(type)>>(p);
+  });
+}
+
+// The source has one of the other real types.
+template <class T> __device__ void packed_mixed_math(const ViewParams &p) {
+  with_type(p.source_type, [&](auto type) {
+    using S = decltype(type);
+    if constexpr (!std::is_integral_v<S> && !is_complex<S> && !std::is_same_v<S, T>) view_packed<Math<T, S>>(p);
+  });
 }
 
 __device__ inline void gaussian_integers(const ViewParams &p) {

@@ -35,9 +35,11 @@ template <Op op, class T, int L> __device__ void update_each(Pack<T, L> &values,
 }
 
 // Integer division needs the sign and reports zeros, so only the generic kernel asks for it.
-template <class T, bool divides = !std::is_integral_v<T>> struct Math : Operation<T, T, true, true> {
+template <class T, class S = T, bool divides = !std::is_integral_v<T>> struct Math : Operation<T, S, true, true> {
   template <int L>
-  __device__ static void apply(const ViewParams &p, Pack<T, L> &values, const Pack<T, L> &source, u64) {
+  __device__ static void apply(const ViewParams &p, Pack<T, L> &values, const Pack<S, L> &unconverted, u64) {
+    Pack<T, L> source;
+    Assign<T, S>::apply(p, source, unconverted, 0);
     if (p.op == Op::Add)
       update_each<Op::Add>(values, source);
     else if (p.op == Op::Subtract)
@@ -121,12 +123,21 @@ template <class T> struct Uniform : Fill<T> {
   }
 };
 
+// -2 ln(chance). The hardware's logarithm has an absolute error, too large where the result is small; a series takes
+// over.
+__device__ inline float squared_radius(float chance) {
+  float logarithm;
+  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(logarithm) : "f"(chance));
+  const float gap = 1 - chance;
+  return gap < 0x1p-6f ? gap * fmaf(gap, fmaf(gap, 2.0f / 3, 1), 2) : -1.38629436f * logarithm;
+}
+
 __device__ inline float2 gaussian_pair(u64 key, u64 pair, float mean, float deviation) {
   const u64 word = random_word(key, pair);
-  float radius = -2 * logf((float(u32(word)) + 0.5f) * 0x1p-32f), sine, cosine;
+  float radius = squared_radius(fmaf(float(u32(word)), 0x1p-32f, 0x1p-33f)), sine, cosine;
   asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(radius));
   __sincosf(float(int32_t(word >> 32)) * (3.14159265f * 0x1p-31f), &sine, &cosine);
-  return {mean + deviation * (radius * cosine), mean + deviation * (radius * sine)};
+  return {fmaf(deviation, radius * cosine, mean), fmaf(deviation, radius * sine, mean)};
 }
 
 __device__ __noinline__ inline double2 gaussian_pair(u64 key, u64 pair, double mean, double deviation) {

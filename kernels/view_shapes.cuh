@@ -1,4 +1,4 @@
-// The ways of walking a view's nest: along the target's rows in elements or packs, or in tiles that transpose.
+// The ways of walking a view's nest along the target's rows, in elements or packs.
 //
 // The units of all rows are numbered in one sequence, below 2^31, so every lane has work at any extents. Positions
 // are 32-bit offsets, which halves the registers and the arithmetic; a larger nest takes several launches.
@@ -69,7 +69,9 @@ __device__ inline void store(const ViewParams &p, u32 offset, uint4 word) {
 }
 
 // What moves a pack in one access.
-template <int bytes> using Word = std::conditional_t<bytes == 16, uint4, std::conditional_t<bytes == 8, uint2, u32>>;
+template <int bytes>
+using Word = std::conditional_t<bytes == 16, uint4,
+                                std::conditional_t<bytes == 8, uint2, std::conditional_t<bytes == 4, u32, u16>>>;
 
 template <class Do, int U, int L, class TargetWord, class SourceWord> __device__ void along_rows(const ViewParams &p) {
   const Units<U> units(p);
@@ -131,92 +133,5 @@ template <class Do> __device__ void view_ragged(const ViewParams &p) {
       for (u32 k = 0; k < L; k++)
         if (column + k < extent) store(p, offset + k * sizeof(T), values.at[k]);
     }
-  }
-}
-
-// A block's tile. The target runs along its first axis, and the source along its second.
-struct Tile {
-  PositionParams corner;
-  // The elements from the corner to the nest's edges.
-  u32 room[2];
-
-  __device__ Tile(const ViewParams &p, u32 side) : corner(Units<1>(p, blockIdx.x, 0).at[0]) {
-    u32 number = blockIdx.x;
-#pragma unroll
-    for (int axis = 0; axis < 2; axis++) {
-      const u32 outer = quotient(number, p.axes[axis]);
-      room[axis] = p.tiled[axis].extent - (number - outer * p.axes[axis].extent) * side;
-      number = outer;
-    }
-  }
-
-  __device__ bool has(u32 along, u32 across) const { return along < room[0] && across < room[1]; }
-
-  __device__ PositionParams at(const ViewParams &p, u32 along, u32 across) const {
-    return moved(moved(corner, p.tiled[0], along), p.tiled[1], across);
-  }
-};
-
-// Transposes single elements in shared memory.
-template <class Do> __device__ void view_tiles(const ViewParams &p) {
-  using T = typename Do::Target;
-  using S = typename Do::Source;
-  constexpr int SIDE = Do::lanes > 1 ? TILE_SIDE : TILE_SIDE / 2, ROWS = VIEW_THREADS / SIDE, U = SIDE / ROWS;
-  __shared__ S shared[SIDE][SIDE + (sizeof(S) < 4 ? 4 / sizeof(S) : 1)];
-  const Tile tile(p, SIDE);
-  const u32 x = threadIdx.x % SIDE, y = threadIdx.x / SIDE;
-  const u32 from = tile.at(p, y, x).source, to = tile.at(p, x, y).target;
-  const u32 from_step = ROWS * p.tiled[0].step.source, to_step = ROWS * p.tiled[1].step.target;
-  Pack<S, U> source = {};
-  Pack<T, U> values = {};
-  wait_for_earlier_work();
-#pragma unroll
-  for (int u = 0; u < U; u++) {
-    if (tile.has(y + u * ROWS, x)) source.at[u] = source_at<S>(p, from + u * from_step);
-    if (Do::reads_target && tile.has(x, y + u * ROWS)) values.at[u] = target_at<T>(p, to + u * to_step);
-  }
-  end_of_loads();
-#pragma unroll
-  for (int u = 0; u < U; u++) shared[y + u * ROWS][x] = source.at[u];
-  __syncthreads();
-#pragma unroll
-  for (int u = 0; u < U; u++) source.at[u] = shared[x][y + u * ROWS];
-  Do::apply(p, values, source, 0);
-#pragma unroll
-  for (int u = 0; u < U; u++)
-    if (tile.has(x, y + u * ROWS)) target_at<T>(p, to + u * to_step) = values.at[u];
-}
-
-// Each thread transposes a square of packs in its registers, and the squares change threads in shared memory, so both
-// sides move in whole packs and long runs. For assignments, with extents that are whole packs.
-template <class Do> __device__ void view_squares(const ViewParams &p) {
-  constexpr int L = Do::lanes < SQUARE_LANES ? Do::lanes : SQUARE_LANES;
-  using Sources = Pack<typename Do::Source, L>;
-  using Targets = Pack<typename Do::Target, L>;
-  using SourceWord = Word<sizeof(Sources)>;
-  using TargetWord = Word<sizeof(Targets)>;
-  __shared__ TargetWord shared[L][SQUARE_THREADS][SQUARE_THREADS + 1];
-  const Tile tile(p, L * SQUARE_THREADS);
-  const u32 x = threadIdx.x % SQUARE_THREADS, y = threadIdx.x / SQUARE_THREADS;
-  const u32 from = tile.at(p, L * y, L * x).source, to = tile.at(p, L * x, L * y).target;
-  wait_for_earlier_work();
-  if (tile.has(L * y, L * x)) {
-    SourceWord rows[L];
-#pragma unroll
-    for (int row = 0; row < L; row++) rows[row] = source_at<SourceWord>(p, from + row * p.tiled[0].step.source);
-#pragma unroll
-    for (int column = 0; column < L; column++) {
-      Sources source;
-      Targets values;
-#pragma unroll
-      for (int row = 0; row < L; row++) source.at[row] = from_bits<Sources>(rows[row]).at[column];
-      Do::apply(p, values, source, 0);
-      shared[column][y][x] = from_bits<TargetWord>(values);
-    }
-  }
-  __syncthreads();
-  if (tile.has(L * x, L * y)) {
-#pragma unroll
-    for (int column = 0; column < L; column++) store(p, to + column * p.tiled[1].step.target, shared[column][x][y]);
   }
 }

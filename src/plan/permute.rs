@@ -92,6 +92,14 @@ impl Array {
     }
 }
 
+/// A plan's list of its runs, which are the records that share a target. Each is a first record and an end.
+#[derive(Clone, Copy, Debug)]
+pub struct Runs {
+    /// In the tables.
+    pub offset: usize,
+    pub count: usize,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Permutation {
     pub shape: Shape,
@@ -101,6 +109,8 @@ pub struct Permutation {
     pub data: (usize, Space),
     pub buffer: (usize, Space),
     pub field_limits: Record,
+    /// Only in a plan of sums that has compact tables.
+    pub runs: Option<Runs>,
 }
 
 impl Permutation {
@@ -122,6 +132,6 @@ impl Permutation {
         [data.0, buffer.0].iter().try_for_each(|array| array.require(shape.vector_bytes()))?;
         let place = |operand: Operand| (operand.address, operand.space);
         let [tables, records, data, buffer] = [tables.0, records, data.0, buffer.0].map(place);
-        Ok(Self { shape, tables, records, scaling: scaling.map(place), data, buffer, field_limits })
+        Ok(Self { shape, tables, records, scaling: scaling.map(place), data, buffer, field_limits, runs: None })
     }
 }

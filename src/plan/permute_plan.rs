@@ -4,12 +4,13 @@
 //! entries, those stay in L1.
 
 use super::Operand;
-use super::permute::{Array, Direction, Permutation, Record, Shape, check_table};
+use super::permute::{Array, Direction, Permutation, Record, Runs, Shape, check_table};
 use crate::error::Result;
 use crate::host_vec::{try_collect, try_copy, try_vec};
 use crate::types::Space;
 use bytemuck::cast_slice;
 use rustc_hash::FxHashMap;
+use std::cmp::Reverse;
 use std::hash::Hash;
 
 pub struct PermutePlan {
@@ -17,6 +18,7 @@ pub struct PermutePlan {
     /// Offsets in the storage, which starts with the tables.
     records: usize,
     scaling: Option<usize>,
+    runs: Option<Runs>,
     data_bytes: usize,
     buffer_bytes: usize,
 }
@@ -28,6 +30,7 @@ struct Tables {
 }
 
 impl Tables {
+    /// Aligned as `kernels/permute_out_planned.cuh` expects.
     fn append(&mut self, bytes: &[u8]) -> Result<usize> {
         let offset = self.storage.len().next_multiple_of(128);
         self.storage.try_reserve(bytes.len() + 128)?;
@@ -44,6 +47,18 @@ impl Tables {
         self.by_content.try_reserve(1)?;
         self.by_content.insert(bytes, offset);
         Ok(offset)
+    }
+
+    /// The longest come first, so that none is left to finish alone.
+    fn append_runs(&mut self, records: &[Record]) -> Result<Runs> {
+        let by_target = || records.chunk_by(|a, b| a[3] == b[3]);
+        let (mut runs, mut first) = (try_vec([0; 2], by_target().count())?, 0);
+        for (bounds, run) in runs.iter_mut().zip(by_target()) {
+            *bounds = [first, first + run.len()];
+            first = bounds[1];
+        }
+        runs.sort_unstable_by_key(|&[first, end]| (Reverse(end - first), first));
+        Ok(Runs { offset: self.append(cast_slice(&runs))?, count: runs.len() })
     }
 }
 
@@ -87,17 +102,17 @@ impl PermutePlan {
             tables.share(if index_bytes == 2 { compact()? } else { bytes })
         })?;
         let scals = relocate(records.iter().map(|record| record[1]), |offset| {
-            let bytes = read(offset, shape.vector_bytes())?;
-            // Sums are only grouped by table where that keeps their order, so their scales stay apart and in order.
-            if shape.direction == Direction::In { contents.share(bytes) } else { contents.append(&bytes) }
+            contents.share(read(offset, shape.vector_bytes())?)
         })?;
-        // The kernels group records by the offset of their scales, so each pair of tables has its own copy of those.
-        let pair = |record: &Record| (scals[&record[1]], perms[&record[0]]);
+        let lists_runs = shape.direction == Direction::Out && index_bytes == 2;
+        // The other kernels group records by the offset of their scales, so each pair of tables has its own copy of those.
+        let pair = |record: &Record| (scals[&record[1]], if lists_runs { 0 } else { perms[&record[0]] });
         let pairs = relocate(records.iter().map(pair), |(scal, _)| {
             tables.append(&contents.storage[scal..][..shape.vector_bytes()])
         })?;
         let moved = |record: &Record| [perms[&record[0]], pairs[&pair(record)], record[2], record[3]];
         let sorted = try_collect(order.iter().map(|&(_, number)| moved(&records[number])))?;
+        let runs = lists_runs.then(|| tables.append_runs(&sorted)).transpose()?;
 
         let real = shape.real.bytes();
         let reorder = |factors: &[u8]| -> Result<Vec<u8>> {
@@ -109,6 +124,7 @@ impl PermutePlan {
         };
         let reach = |field: usize| records.iter().map(|record| record[field]).max().unwrap_or(0);
         let plan = Self {
+            runs,
             shape: Shape { index_bytes, ..shape },
             records: tables.append(cast_slice(&sorted))?,
             scaling: scaling.map(|factors| tables.append(&reorder(factors)?)).transpose()?,
@@ -133,6 +149,7 @@ impl PermutePlan {
         let part = |offset| Operand::new("the plan", storage.0 + offset, storage.1);
         let (data, buffer) = (Array(data, Some(self.data_bytes)), Array(buffer, Some(self.buffer_bytes)));
         let tables = Array(part(0), Some(self.records));
-        Permutation::new(self.shape, tables, part(self.records), self.scaling.map(part), data, buffer)
+        let batch = Permutation::new(self.shape, tables, part(self.records), self.scaling.map(part), data, buffer)?;
+        Ok(Permutation { runs: self.runs, ..batch })
     }
 }

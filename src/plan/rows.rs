@@ -145,6 +145,16 @@ impl RowCopy {
         self.rows == 1 && !self.is_indexed()
     }
 
+    /// Whether it goes between dense pinned memory and rows on the device that take about as long to reach as the link does.
+    pub fn has_tiny_rows_across_link(&self) -> bool {
+        let is_across = |host: &Side, device: &Side| {
+            host.space == Space::Pinned && self.is_dense(host) && device.space == Space::Device && !device.is_zeros()
+        };
+        self.row_bytes < 16
+            && !self.is_indexed()
+            && (is_across(&self.target, &self.source) || is_across(&self.source, &self.target))
+    }
+
     pub fn may_skip_source_rows(&self) -> bool {
         self.source.list.is_some_and(|list| !list.in_range)
     }

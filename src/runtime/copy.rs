@@ -49,16 +49,12 @@ pub(super) fn between(queue: &Queue, source: &Located, copy: RowCopy, overlap: b
     let Some(other) = source.home.filter(|&home| home != queue.context) else {
         return routes::execute(queue, copy, overlap);
     };
-    if let Some(rectangle) = copy.as_rectangle() {
-        // The driver copies between contexts. The visits order it after and before the source's own default stream.
-        queue.visit(other, |_| Ok(()))?;
-        let copied = match copy.is_linear() {
-            true => queue.backend().copy_linear(&copy, Order::On(queue.stream())),
-            false => queue.backend().copy_rectangle(&rectangle, queue.stream()),
-        };
-        if !copied.as_ref().is_err_and(routes::is_refusal) {
-            return copied.and_then(|()| queue.context.fence(Some(queue.stream()))?.precede(other, Stream::DEFAULT));
-        }
+    // The visits order the driver's copy after and before the source's own default stream.
+    queue.visit(other, |_| Ok(()))?;
+    if let Some(copied) =
+        routes::by_the_driver(queue, &copy).filter(|copied| !copied.as_ref().is_err_and(routes::is_refusal))
+    {
+        return copied.and_then(|()| queue.context.fence(Some(queue.stream()))?.precede(other, Stream::DEFAULT));
     }
     let lists = HostLists::resolve(queue, &copy)?;
     let Some(copy) = lists.apply(copy) else { return Ok(()) };

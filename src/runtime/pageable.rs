@@ -43,11 +43,8 @@ pub fn copy(queue: &Queue, copy: RowCopy) -> Result {
 
 /// The driver has pinned memory of its own for when the pipeline can get none.
 fn without_pinning(queue: &Queue, copy: &RowCopy, cause: Error) -> Result {
-    match copy.as_rectangle().filter(|_| cause.status() == Status::OutOfMemory) {
-        Some(_) if copy.is_linear() => queue.backend().copy_linear(copy, Order::On(queue.stream())),
-        Some(rectangle) => queue.backend().copy_rectangle(&rectangle, queue.stream()),
-        None => Err(cause),
-    }
+    let retried = if cause.status() == Status::OutOfMemory { routes::by_the_driver(queue, copy) } else { None };
+    retried.unwrap_or(Err(cause))
 }
 
 fn transfer(queue: &Queue, copy: RowCopy) -> Result {

@@ -62,13 +62,20 @@ fn suits_the_engines(copy: &RowCopy) -> bool {
 }
 
 fn on_host(queue: &Queue, copy: RowCopy, overlap: bool) -> Result {
-    queue.wait()?;
-    let run = |copy| execute(&Queue::host()?, copy, overlap);
+    let run = |copy| queue.on_host(|host| execute(host, copy, overlap));
     if lists::any_on_device(&copy) {
         HostLists::resolve(queue, &copy)?.apply(copy).map_or(Ok(()), run)
     } else {
         run(copy)
     }
+}
+
+/// By the driver's own call, which reaches other contexts and stages pageable memory itself. None if it has no such call.
+pub fn by_the_driver(queue: &Queue, copy: &RowCopy) -> Option<Result> {
+    copy.as_rectangle().map(|rectangle| match copy.is_linear() {
+        true => queue.backend().copy_linear(copy, Order::On(queue.stream())),
+        false => queue.backend().copy_rectangle(&rectangle, queue.stream()),
+    })
 }
 
 /// A copy without overlap that is not for the host alone.
@@ -101,7 +108,8 @@ pub fn enqueue(queue: &Queue, mut copy: RowCopy) -> Result {
             }
         }
         // Rows that a download skips must keep the host's bytes, which a dense transfer would overwrite.
-        if copy.is_dense(&pinned) && copy.bytes() >= STAGED_BYTES && !copy.may_skip_source_rows() {
+        let is_staged = copy.bytes() >= STAGED_BYTES && !copy.has_tiny_rows_across_link();
+        if is_staged && copy.is_dense(&pinned) && !copy.may_skip_source_rows() {
             return by_way_of_scratch(queue, copy, SCRATCH_BYTES);
         }
     }

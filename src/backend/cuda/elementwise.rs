@@ -30,7 +30,12 @@ impl Cuda {
         launches(&work, self.limits.processors, &mut |launch| {
             let params = self.view_params(&work, &launch);
             let blocks = params.count.div_ceil(params.block_units) as usize;
-            self.launch(launch.kernel, Grid { blocks, threads: VIEW_THREADS, shared_bytes: 0 }, &params, stream)
+            self.launch(
+                launch.kernel,
+                Grid { blocks, threads: launch.threads as u32, shared_bytes: 0 },
+                &params,
+                stream,
+            )
         })
     }
 
@@ -54,6 +59,7 @@ impl Cuda {
             tally: work.tally as u64,
             mailbox: self.mailbox_on_device,
             tiled: [nest.axes[0], nest.axes[1]].map(axis_params),
+            tile_sides: launch.unit.map(|side| side as u32),
             axes: units.axes.map(axis_params),
         };
         match work.action {

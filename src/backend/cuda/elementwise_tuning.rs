@@ -14,6 +14,7 @@ pub struct ViewLaunch {
     /// The elements that one of the kernel's units has along the first two axes.
     pub unit: [usize; 2],
     pub block_units: usize,
+    pub threads: usize,
 }
 
 /// Kernels number their units in 31 bits, and their offsets have 32.
@@ -52,7 +53,8 @@ macro_rules! named {
 enum Family {
     /// Compiled for these types, in each shape that suits the action.
     Specialised(&'static str),
-    Generic(&'static str),
+    /// The kernel for any types and layout, and perhaps one for rows that move in packs.
+    Generic(&'static str, Option<&'static str>),
 }
 
 fn family(work: &Elementwise) -> Family {
@@ -72,20 +74,30 @@ fn family(work: &Elementwise) -> Family {
             Type::F32 => named!("f32_of_", source),
             _ => named!("f64_of_", source),
         },
-        Action::Combine(Op::Assign) => return Family::Generic("assign"),
+        Action::Combine(Op::Assign) => {
+            return Family::Generic(
+                "assign",
+                (is_real(target) && source.is_integer()).then_some(named!("integers_to_", target)),
+            );
+        }
         Action::Combine(op) if target == source && !(op == Op::Divide && target.is_integer()) => {
             named!("math_", target)
         }
-        Action::Combine(_) => return Family::Generic("math"),
+        Action::Combine(_) => {
+            return Family::Generic(
+                "math",
+                (is_real(target) && is_real(source)).then_some(named!("mixed_math_", target)),
+            );
+        }
         Action::Fill(fill) => match fill.pattern {
             Pattern::Constant => named!("constant_", bits),
             Pattern::Identity | Pattern::Linear | Pattern::Sequential => named!("affine_", target),
             Pattern::Uniform => named!("uniform_", target),
-            Pattern::Gaussian if target.is_integer() => return Family::Generic("gaussian"),
+            Pattern::Gaussian if target.is_integer() => return Family::Generic("gaussian", None),
             Pattern::Gaussian => named!("gaussian_", target),
         },
-        Action::Compare(_) => return Family::Generic("compare"),
-        Action::FindZeros => return Family::Generic("zeros"),
+        Action::Compare(_) => return Family::Generic("compare", Some("compare")),
+        Action::FindZeros => return Family::Generic("zeros", None),
     })
 }
 
@@ -130,21 +142,23 @@ fn transposing(work: &Elementwise, name: &'static str, nest: Nest, lanes: usize)
         true => ("view_squares", side),
         false => ("view_tiles", if lanes > 1 { TILE_SIDE } else { TILE_SIDE / 2 }),
     };
-    ViewLaunch { kernel: (shape, name), nest, unit: [side; 2], block_units: 1 }
+    ViewLaunch { kernel: (shape, name), nest, unit: [side; 2], block_units: 1, threads: VIEW_THREADS as usize }
 }
 
-/// Following the target would read an interleaved source, such as an image's channels, once for each channel.
-fn in_one_pass(nest: Nest) -> Nest {
-    match nest
-        .crossed(2)
-        .filter(|crossed| crossed.axes[1].extent < CROSSED_FROM && crossed.axes[0].extent >= CROSSED_COUNT_FROM)
-    {
-        Some(mut crossed) => {
-            crossed.axes.swap(0, 1);
-            crossed
-        }
-        None => nest,
-    }
+/// For a crossed nest with one short axis, and enough of the other to fill half a tile.
+fn in_bands(name: &'static str, nest: Nest, lanes: usize) -> Option<ViewLaunch> {
+    let extents = [0, 1].map(|axis| nest.axes[axis].extent);
+    let (channels, pixels) = (extents[0].min(extents[1]), extents[0].max(extents[1]));
+    let step = BAND_THREADS / channels;
+    let step = step - step % if step < 32 { 16 } else { 32 };
+    let length = step * (BAND_PACKS * lanes).min(BAND_STEPS);
+    (channels <= BAND_CHANNELS && 2 * pixels >= length && pixels > channels).then(|| ViewLaunch {
+        kernel: ("view_bands", name),
+        nest,
+        unit: extents.map(|extent| if extent == channels { channels } else { length }),
+        block_units: 1,
+        threads: channels * step,
+    })
 }
 
 /// Calls `launch` until the work's nest is covered, which is usually once.
@@ -159,29 +173,30 @@ pub fn launches(work: &Elementwise, processors: usize, launch: &mut impl FnMut(V
     let along_rows = |kernel, nest: Nest, lanes: usize, most_units: usize| {
         let threads = VIEW_THREADS as usize;
         let units = (nest.count() / (lanes * threads * processors * BLOCKS_PER_PROCESSOR)).clamp(1, most_units);
-        ViewLaunch { kernel, nest, unit: [lanes, 1], block_units: units * threads }
-    };
-    let name = match family(work) {
-        Family::Specialised(name) => name,
-        Family::Generic(name) => return launch(along_rows(("view_generic", name), nest, 1, GENERIC_UNITS)),
+        ViewLaunch { kernel, nest, unit: [lanes, 1], block_units: units * threads, threads }
     };
     let lanes = PACK_BYTES / work.types[0].bytes().max(work.types[1].bytes());
-    if let Some(crossed) = nest.crossed(CROSSED_FROM).filter(|_| count >= CROSSED_COUNT_FROM) {
-        return launch(transposing(work, name, crossed, lanes));
-    }
-    let most_strided = if lanes > 2 { STRIDED_UNITS } else { PACKED_UNITS };
-    let strided = |nest| along_rows(("view_strided", name), nest, 1, most_strided);
-    if !has_dense_rows(work) {
-        return launch(strided(in_one_pass(nest)));
-    }
-    let (part, extent) = (packed_part(work, lanes), nest.axes[0].extent);
-    let is_real_fill = matches!(work.action, Action::Fill(_)) && work.types[0] == work.types[0].part();
-    if is_real_fill && part != Some(0..extent) && extent >= 2 * lanes {
-        return launch(along_rows(("view_ragged", name), nest.slice(0, 0..extent + lanes - 1), lanes, RAGGED_UNITS));
-    }
-    let Some(part) = part else { return launch(strided(nest)) };
+    let (part, extent) = (has_dense_rows(work).then(|| packed_part(work, lanes)).flatten(), nest.axes[0].extent);
+    let (by_element, most_units, packed) = match family(work) {
+        Family::Generic(name, packed) => (("view_generic", name), GENERIC_UNITS, packed),
+        Family::Specialised(name) => {
+            let crossed = |least| nest.crossed(least).filter(|_| count >= CROSSED_COUNT_FROM);
+            let tiled = || crossed(CROSSED_FROM).map(|crossed| transposing(work, name, crossed, lanes));
+            if let Some(transposing) = crossed(2).and_then(|crossed| in_bands(name, crossed, lanes)).or_else(tiled) {
+                return launch(transposing);
+            }
+            let is_real_fill = matches!(work.action, Action::Fill(_)) && work.types[0] == work.types[0].part();
+            if is_real_fill && has_dense_rows(work) && part != Some(0..extent) && extent >= 2 * lanes {
+                let longer = nest.slice(0, 0..extent + lanes - 1);
+                return launch(along_rows(("view_ragged", name), longer, lanes, RAGGED_UNITS));
+            }
+            (("view_strided", name), if lanes > 2 { STRIDED_UNITS } else { PACKED_UNITS }, Some(name))
+        }
+    };
+    let elements = |nest| along_rows(by_element, nest, 1, most_units);
+    let Some((part, packed)) = part.zip(packed) else { return launch(elements(nest)) };
     for end in [0..part.start, part.end..extent].into_iter().filter(|end| !end.is_empty()) {
-        launch(strided(nest.slice(0, end)))?;
+        launch(elements(nest.slice(0, end)))?;
     }
-    launch(along_rows(("view_packed", name), nest.slice(0, part), lanes, PACKED_UNITS))
+    launch(along_rows(("view_packed", packed), nest.slice(0, part), lanes, PACKED_UNITS))
 }

@@ -10,6 +10,7 @@ pub const SHIFTED_EDGE_UNITS: u32 = 16;
 pub const INLINE_LIST_BYTES: usize = 2048;
 /// The most records that a block holds at once.
 pub const PERMUTE_WINDOW: u32 = 256;
+pub const PLANNED_THREADS: u32 = 256;
 pub const VIEW_THREADS: u32 = 256;
 pub const PACK_BYTES: usize = 16;
 /// The most units that a thread takes: packs or elements of 8 bytes and up, smaller elements, and elements of types that
@@ -22,6 +23,11 @@ pub const TILE_SIDE: usize = 64;
 /// The side, in threads, of a tile of squares, and the most elements on the side of a square.
 pub const SQUARE_THREADS: usize = 16;
 pub const SQUARE_LANES: usize = 8;
+/// A band has at most this many threads and channels. A thread takes this many packs' worth of elements, up to the steps.
+pub const BAND_THREADS: usize = 512;
+pub const BAND_CHANNELS: usize = 32;
+pub const BAND_PACKS: usize = 4;
+pub const BAND_STEPS: usize = 16;
 pub const VIEW_AXES: usize = 9;
 
 /// See `plan::rows::Side` and `List`.
@@ -52,6 +58,8 @@ pub struct RowsParams {
     /// Units in a row, and `u64::MAX / units`.
     pub units: u64,
     pub units_reciprocal: u64,
+    /// See `ZeroUnit`.
+    pub alignment: u64,
     pub mailbox: u64,
 }
 
@@ -87,6 +95,22 @@ pub struct PermuteParams {
     pub sum_slots: u32,
     /// How many records ahead to prefetch.
     pub lookahead: u32,
+}
+
+/// See `plan::permute_plan`.
+#[repr(C)]
+pub struct PlannedParams {
+    pub tables: u64,
+    pub records: u64,
+    pub runs: u64,
+    pub scaling: u64,
+    pub data: u64,
+    pub buffer: u64,
+    pub run_count: u64,
+    /// `u64::MAX / team_width`.
+    pub width_reciprocal: u64,
+    pub team_width: u32,
+    pub length: u32,
 }
 
 /// See `plan::nest::Position`. The offsets wrap.
@@ -130,7 +154,8 @@ pub struct ViewParams {
     pub terms: [[u64; 2]; 3],
     pub tally: u64,
     pub mailbox: u64,
-    /// The first two axes before they were cut into tiles.
+    /// The first two axes before they were cut into tiles, and a tile's elements along each.
     pub tiled: [AxisParams; 2],
+    pub tile_sides: [u32; 2],
     pub axes: [AxisParams; VIEW_AXES],
 }

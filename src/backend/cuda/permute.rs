@@ -1,14 +1,47 @@
 //! Launching the permutation kernels.
 
 use super::kernels::Grid;
-use super::params::PermuteParams;
+use super::params::{PermuteParams, PlannedParams};
 use super::{Cuda, tuning};
 use crate::error::Result;
-use crate::plan::permute::Permutation;
+use crate::plan::permute::{Direction, Permutation, Runs, Shape};
 use crate::types::{Stream, Type};
 
+/// The end of a kernel's name. Compact tables come out only through a plan's own kernels.
+fn types(shape: &Shape) -> &'static str {
+    match (shape.real, shape.direction, shape.index_bytes) {
+        (Type::F32, Direction::In, 2) => "f32_compact",
+        (Type::F32, ..) => "f32",
+        (_, Direction::In, 2) => "f64_compact",
+        _ => "f64",
+    }
+}
+
 impl Cuda {
+    fn run_planned_out(&self, batch: &Permutation, runs: Runs, stream: Stream) -> Result {
+        let (shape, tables) = (batch.shape, self.device_address(batch.tables)?);
+        let (kernel, team_width, threads) = tuning::planned_out(&shape, runs.count, &self.limits);
+        let params = PlannedParams {
+            tables,
+            records: self.device_address(batch.records)?,
+            runs: tables + runs.offset as u64,
+            scaling: batch.scaling.map_or(Ok(0), |scaling| self.device_address(scaling))?,
+            data: self.device_address(batch.data)?,
+            buffer: self.device_address(batch.buffer)?,
+            run_count: runs.count as u64,
+            width_reciprocal: u64::MAX / team_width as u64,
+            team_width: team_width as u32,
+            length: shape.length as u32,
+        };
+        let blocks = (runs.count * team_width).div_ceil(threads);
+        let grid = Grid { blocks, threads: threads as u32, shared_bytes: 0 };
+        self.launch((kernel, types(&shape)), grid, &params, stream)
+    }
+
     pub(super) fn run_permutation(&self, batch: &Permutation, stream: Stream) -> Result {
+        if let Some(runs) = batch.runs {
+            return self.run_planned_out(batch, runs, stream);
+        }
         let (shape, launch) = (batch.shape, tuning::permute(&batch.shape, &self.limits));
         let params = PermuteParams {
             tables: self.device_address(batch.tables)?,
@@ -27,14 +60,8 @@ impl Cuda {
             sum_slots: launch.sum_slots as u32,
             lookahead: launch.lookahead as u32,
         };
-        let types = match (shape.real, shape.index_bytes) {
-            (Type::F32, 2) => "f32_compact",
-            (Type::F32, _) => "f32",
-            (_, 2) => "f64_compact",
-            _ => "f64",
-        };
         let blocks = shape.count.div_ceil(launch.chunk) * launch.slices;
         let grid = Grid { blocks, threads: launch.threads() as u32, shared_bytes: launch.shared_bytes };
-        self.launch((launch.kernel, types), grid, &params, stream)
+        self.launch((launch.kernel, types(&shape)), grid, &params, stream)
     }
 }

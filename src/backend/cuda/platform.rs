@@ -30,7 +30,7 @@ pub struct CudaPlatform {
 }
 
 fn context_ref(handle: sys::CUcontext) -> Result<ContextRef> {
-    Ok(ContextRef { handle: handle as usize, id: cu_get!(|id| cuCtxGetId(handle, id))? })
+    live_context(handle)?.ok_or_else(|| error!(InvalidHandle, "the context has been destroyed"))
 }
 
 /// None if the context has gone.

@@ -86,7 +86,7 @@ impl Cuda {
     }
 
     fn rows_params(&self, copy: &RowCopy) -> Result<RowsParams> {
-        let units = tuning::row_units(copy).units as u64;
+        let tuning::RowUnits { units, alignment, .. } = tuning::row_units(copy);
         Ok(RowsParams {
             target: self.side_params(&copy.target)?,
             source: self.side_params(&copy.source)?,
@@ -95,8 +95,9 @@ impl Cuda {
             rows: copy.rows as u64,
             first_row: copy.first_row as u64,
             row_bytes: copy.row_bytes as u64,
-            units,
-            units_reciprocal: u64::MAX / units,
+            units: units as u64,
+            units_reciprocal: u64::MAX / units as u64,
+            alignment: alignment as u64,
             mailbox: self.mailbox_on_device,
         })
     }
@@ -108,6 +109,11 @@ impl Cuda {
 
     pub(super) fn run_rows(&self, copy: &RowCopy, stream: Stream) -> Result {
         let params = self.rows_params(copy)?;
+        if let Some(family) = tuning::link_family(copy) {
+            // One more thread, for a host side that starts within a word.
+            let threads = copy.bytes().div_ceil(16) + 1;
+            return self.launch((family, tuning::row_units(copy).kernel), grid(threads, 1), &params, stream);
+        }
         let inline = [copy.target.list, copy.source.list].map(|list| list.filter(|list| list.space == Space::Pageable));
         if inline == [None, None] {
             return self.launch_rows(tuning::row_family(&params), copy, copy.rows, &params, stream);

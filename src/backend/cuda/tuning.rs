@@ -4,6 +4,7 @@
 use super::params::*;
 use crate::plan::permute::{Direction, Shape};
 use crate::plan::rows::RowCopy;
+use crate::types::Space;
 
 #[derive(Clone, Copy, Default)]
 pub struct Limits {
@@ -16,6 +17,7 @@ pub struct RowUnits {
     pub kernel: &'static str,
     pub units: usize,
     pub per_thread: u32,
+    pub alignment: usize,
 }
 
 pub fn row_units(copy: &RowCopy) -> RowUnits {
@@ -28,11 +30,24 @@ pub fn row_units(copy: &RowCopy) -> RowUnits {
         8 => ("8", 2048),
         _ => ("16", usize::MAX),
     };
+    // A warp that starts within a sector or a line leaves two partial ones for L2 to merge.
+    let alignment = [128, 32].into_iter().find(|unit| copy.row_bytes >= 8 * unit).unwrap_or(16);
+    let is_aligned = (copy.target.base | copy.target.pitch | copy.row_bytes).is_multiple_of(alignment);
+    if copy.source.is_zeros() && !is_aligned && copy.row_bytes >= 4 * word {
+        let units = (copy.row_bytes + alignment - word).next_multiple_of(alignment) / 16;
+        return RowUnits { kernel: "zeros", units, per_thread: WORD_UNITS_PER_THREAD, alignment };
+    }
     if copy.row_bytes >= shifted_from {
         let units = SHIFTED_EDGE_UNITS as usize + copy.row_bytes / 16;
-        return RowUnits { kernel: "shifted", units, per_thread: SHIFTED_UNITS_PER_THREAD };
+        return RowUnits { kernel: "shifted", units, per_thread: SHIFTED_UNITS_PER_THREAD, alignment: 16 };
     }
-    RowUnits { kernel, units: copy.row_bytes / word, per_thread: WORD_UNITS_PER_THREAD }
+    RowUnits { kernel, units: copy.row_bytes / word, per_thread: WORD_UNITS_PER_THREAD, alignment: word }
+}
+
+/// The family in `kernels/rows_across_link.cuh` that suits a copy, if any does.
+pub fn link_family(copy: &RowCopy) -> Option<&'static str> {
+    let family = if copy.source.space == Space::Pinned { "rows_upload" } else { "rows_download" };
+    copy.has_tiny_rows_across_link().then_some(family)
 }
 
 /// See `Lists` in `kernels/rows.cuh`.
@@ -40,7 +55,7 @@ pub fn row_family(params: &RowsParams) -> &'static str {
     let is_plain = params.order == 0 && params.source_group == 0 && params.source.guard_only == 0;
     match (params.target.index_bytes > 0, params.source.index_bytes > 0) {
         (false, false) if is_plain => "rows_strided",
-        _ if !is_plain || params.source.base == 0 || params.rows * params.units > 1 << 31 => "rows_general",
+        _ if !is_plain || params.rows * params.units > 1 << 31 => "rows_general",
         (true, true) => "rows_both",
         (true, _) => "rows_scatter",
         _ => "rows_gather",
@@ -62,7 +77,7 @@ pub struct PermuteLaunch {
 
 /// Shorter vectors would leave too many lanes of whole warps idle.
 const WIDE_FROM: usize = 128;
-/// Every permutation kernel but the narrow one has 64 registers.
+/// The permutation kernels with large blocks have 64 registers.
 const RESIDENT_THREADS: usize = 1024;
 /// The grouped kernel's own arrays, rounded up.
 const GROUPED_STATIC_BYTES: usize = 14 << 10;
@@ -164,6 +179,22 @@ pub fn permute(shape: &Shape, limits: &Limits) -> PermuteLaunch {
         Direction::In => permute_in(shape, limits),
         Direction::Out => permute_out(shape, limits),
     }
+}
+
+/// The kernel for a plan's runs, the width of a team, and the threads of a block. Fewer elements a thread make more
+/// threads, with more records in flight each, which is what a few long runs need. Measured on an H100.
+pub fn planned_out(shape: &Shape, runs: usize, limits: &Limits) -> (&'static str, usize, usize) {
+    let (is_wide, run_length) = (shape.length >= WIDE_FROM, shape.count / runs);
+    let (kernel, elements) = match runs * shape.length / limits.processors {
+        ..4000 if run_length >= 6 => ("out_planned1", 1),
+        4000.. if shape.length >= 512 || run_length == 1 => ("out_planned4", 4),
+        10_000.. if is_wide => ("out_planned4", 4),
+        _ => ("out_planned2", 2),
+    };
+    let width = shape.length.div_ceil(elements).next_multiple_of(if is_wide { 16 } else { 1 });
+    // A team in one block shares an L1, so that it fetches a sector once, however the table scatters its reads.
+    let is_whole_block = elements == 4 && width >= WIDE_FROM;
+    (kernel, width, if is_whole_block { width.min(RESIDENT_THREADS) } else { PLANNED_THREADS as usize })
 }
 
 #[cfg(test)]
