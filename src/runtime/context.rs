@@ -3,8 +3,8 @@
 //! A `Context` is never deallocated, so it can be shared without counting references. A dead one keeps only the
 //! metadata of blocks that were never freed.
 
-use super::pipeline::Rings;
 use super::process::platform;
+use super::rings::Rings;
 use super::{pools, registry};
 use crate::backend::cpu::{Cpu, memory};
 use crate::backend::{Backend, ContextRef, Entry};

@@ -17,6 +17,7 @@ pub mod pools;
 pub mod process;
 mod queue;
 pub mod registry;
+mod rings;
 mod routes;
 pub mod select;
 mod slabs;

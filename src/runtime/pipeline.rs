@@ -2,100 +2,40 @@
 //!
 //! Threads pack or unpack pieces of the ring while the copy engine moves others. Only the calling thread talks to the
 //! driver, on the caller's own stream, so the ordering is the driver's.
+//!
+//! The engine writes to lines that a core still holds at less than half its speed. So a download goes on from where the
+//! last one ended, and a long one takes several rings: by the time it comes round again, the cores have let go.
 
-use super::context::{Context, Event};
+use super::context::Event;
 use super::queue::Queue;
+use super::rings::{RING_BYTES, Ring};
 use crate::backend::cpu::rows::{copy_byte_range, pack_for_device};
-use crate::backend::cpu::workers;
+use crate::backend::cpu::{streaming, workers};
 use crate::error::Result;
 use crate::plan::rows::{RowCopy, Side};
-use crate::pool::Fence;
-use crate::types::{Memory, Order, Space};
-use parking_lot::{Condvar, Mutex};
+use crate::types::{Order, Space};
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::*};
 
-const RING_BYTES: usize = 16 << 20;
-const MAX_RINGS: usize = 4;
+/// The most rings that one download takes, which leaves one for other threads.
+const DOWNLOAD_RINGS: usize = 3;
+/// With this many threads, a download gains more from a leader that notices each batch at once than from its help.
+const LEADER_RESTS_FROM: usize = 8;
 
-struct Ring {
-    base: usize,
-    /// After the last transfer that reads or writes the ring.
-    last_use: Option<Event>,
-}
-
-/// A context's rings: those that are idle, oldest first, and how many exist.
-#[derive(Default)]
-pub struct Rings {
-    state: Mutex<(VecDeque<Ring>, usize)>,
-    returned: Condvar,
-}
-
-impl Rings {
-    fn take(&self, queue: &Queue) -> Result<Ring> {
-        let mut state = self.state.lock();
-        self.returned.wait_while(&mut state, |(idle, count)| idle.is_empty() && *count == MAX_RINGS);
-        let (idle, count) = &mut *state;
-        let ready = idle.iter().rposition(|ring| ring.last_use.as_ref().is_none_or(Event::has_passed));
-        match ready.or((*count == MAX_RINGS).then_some(0)).and_then(|position| idle.remove(position)) {
-            Some(ring) => Ok(ring),
-            None => {
-                let base = queue.backend().reserve(Memory::Pinned, RING_BYTES)?;
-                *count += 1;
-                Ok(Ring { base, last_use: None })
-            }
-        }
-    }
-
-    fn put(&self, ring: Ring) {
-        self.state.lock().0.push_back(ring);
-        self.returned.notify_one();
-    }
-
-    /// Gives each idle ring to `release`, and keeps the first that it fails on.
-    fn drain(&self, release: impl Fn(&Ring) -> Result) -> Result {
-        for ring in std::iter::from_fn(|| self.state.lock().0.pop_front()).take(MAX_RINGS) {
-            if let Err(error) = release(&ring) {
-                self.put(ring);
-                return Err(error);
-            }
-            self.state.lock().1 -= 1;
-            self.returned.notify_one();
-        }
-        Ok(())
-    }
-
-    pub fn trim(&self, context: &'static Context) -> Result {
-        let _entered = context.enter()?;
-        self.drain(|ring| {
-            ring.last_use.as_ref().map_or(Ok(()), Event::wait)?;
-            context.backend.release(Memory::Pinned, ring.base, RING_BYTES);
-            Ok(())
-        })
-    }
-
-    pub fn abandon(&self, context: &Context) {
-        let abandon = |ring: &Ring| {
-            context.backend.abandon(Memory::Pinned, ring.base, RING_BYTES);
-            Ok(())
-        };
-        self.drain(abandon).ok();
-    }
-}
-
-/// One transfer. Its rows, laid end to end, are cut into pieces; piece `n` uses slot `n % slots` of the ring.
+/// One transfer. Its rows, laid end to end, are cut into pieces; they take the slots of the rings in turn, from `first_slot`.
 struct Transfer<'a> {
     queue: &'a Queue,
     copy: &'a RowCopy,
     is_upload: bool,
-    ring: usize,
+    rings: &'a [Ring],
+    first_slot: usize,
     piece_bytes: usize,
     pieces: usize,
     /// The next piece for a thread to take, and the first that none may take yet.
     next: AtomicUsize,
     available: AtomicUsize,
-    /// For each slot, one more than the last piece that a thread finished in it.
+    /// At `n % slots`, one more than the last such piece `n` that a thread has finished.
     finished: Vec<AtomicUsize>,
 }
 
@@ -108,23 +48,27 @@ pub fn transfer(queue: &Queue, copy: &RowCopy) -> Result {
     }
     // Measured on an H200's host with 16 cores. Small pieces start the link early, and large batches keep it full.
     let piece_bytes = (bytes / 64).next_power_of_two().clamp(64 << 10, 256 << 10);
-    let batch = (bytes / 8).next_power_of_two().clamp(256 << 10, 2 << 20) / piece_bytes;
+    let (shares, most_bytes) = if is_upload { (8, 2 << 20) } else { (4, 4 << 20) };
+    let batch = (bytes / shares).next_power_of_two().clamp(256 << 10, most_bytes) / piece_bytes;
     let helpers = (bytes / (128 << 10)).min(11);
 
-    let mut ring = queue.context.rings.take(queue)?;
-    let slots = RING_BYTES / piece_bytes;
+    let most_rings = if is_upload { 1 } else { (2 * bytes).div_ceil(RING_BYTES).min(DOWNLOAD_RINGS) };
+    let rings = queue.context.rings.take(queue, most_rings)?;
+    let slots = rings.len() * RING_BYTES / piece_bytes;
+    let start = if is_upload { 0 } else { queue.context.rings.start_download(bytes) };
     let transfer = Transfer {
         queue,
         copy,
         is_upload,
-        ring: ring.base,
+        rings: &rings,
+        first_slot: start.div_ceil(batch * piece_bytes) * batch,
         piece_bytes,
         pieces: bytes.div_ceil(piece_bytes),
         next: AtomicUsize::new(0),
         available: AtomicUsize::new(if is_upload { slots } else { 0 }),
         finished: std::iter::repeat_with(AtomicUsize::default).take(slots).collect(),
     };
-    let result = ring.last_use.as_ref().map_or(Ok(()), Event::wait).and_then(|()| {
+    let mut result = rings.iter().flat_map(|ring| &ring.last_use).try_for_each(Event::wait).and_then(|()| {
         workers::with_helpers(
             helpers,
             || transfer.help(),
@@ -135,19 +79,23 @@ pub fn transfer(queue: &Queue, copy: &RowCopy) -> Result {
             },
         )
     });
-    ring.last_use = queue.context.fence(Some(queue.stream())).ok();
-    let fenced = if ring.last_use.is_some() { Ok(()) } else { queue.wait() };
-    queue.context.rings.put(ring);
-    result.and(fenced)
+    for ring in rings {
+        let last_use = queue.context.fence(Some(queue.stream())).ok();
+        if last_use.is_none() {
+            result = result.and(queue.wait());
+        }
+        queue.context.rings.put(Ring { last_use, ..ring });
+    }
+    result
 }
 
 impl Transfer<'_> {
-    /// The bytes of some pieces that do not wrap around the ring, and the address of the first in the ring.
+    /// The bytes of some pieces of one batch, and the address of the first in its ring.
     fn span(&self, pieces: Range<usize>) -> (Range<usize>, usize) {
-        let start = pieces.start * self.piece_bytes;
+        let offset = (self.first_slot + pieces.start) % self.finished.len() * self.piece_bytes;
         (
-            start..self.copy.bytes().min(pieces.end * self.piece_bytes),
-            self.ring + start % (self.finished.len() * self.piece_bytes),
+            pieces.start * self.piece_bytes..self.copy.bytes().min(pieces.end * self.piece_bytes),
+            self.rings[offset / RING_BYTES].base + offset % RING_BYTES,
         )
     }
 
@@ -164,7 +112,8 @@ impl Transfer<'_> {
         if self.is_upload {
             pack_for_device(&RowCopy { target: packed, ..*self.copy }, bytes, mailbox);
         } else {
-            copy_byte_range(&RowCopy { source: packed, ..*self.copy }, bytes, false, mailbox);
+            let past_cache = self.copy.bytes() >= streaming::PAYS_FROM;
+            copy_byte_range(&RowCopy { source: packed, ..*self.copy }, bytes, past_cache, mailbox);
         }
         self.finished[piece % self.finished.len()].store(piece + 1, Release);
     }
@@ -206,7 +155,7 @@ impl Transfer<'_> {
                 self.available.store(if self.is_upload { end + slots } else { *end }, Release);
                 in_flight.pop_front();
             }
-            if !can_send {
+            if !can_send && (self.is_upload || in_flight.is_empty() || workers::threads() < LEADER_RESTS_FROM) {
                 self.work();
             }
         }
