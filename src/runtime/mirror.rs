@@ -10,7 +10,7 @@ use super::{routes, select};
 use crate::error::{Result, Status, ensure};
 use crate::plan::elementwise::{Action, Elementwise};
 use crate::plan::fill::Fill;
-use crate::plan::rows::RowCopy;
+use crate::plan::rows::{RowCopy, Side};
 use crate::plan::view::{Layout, PerAxis, View};
 use crate::types::{Memory, Op, Order, Pattern, Space, Stream};
 use std::ops::Range;
@@ -21,6 +21,8 @@ const PARTS: usize = 8;
 const LEAST_PART_BYTES: usize = 8 << 20;
 /// Under this, an upload ends sooner than a kernel does.
 const DEVICE_FILL_FROM: usize = 256 << 10;
+/// A new block is seldom in the cache, and then the link zeroes it sooner than one thread does, or several wake.
+const ZEROED_ACROSS_LINK: Range<usize> = 32 << 10..4 << 20;
 
 /// Without bytes it has no memory, and its addresses are 0.
 pub struct Mirror {
@@ -57,14 +59,29 @@ impl Mirror {
             pinned => (pinned?, true),
         };
         let (kept, old_host) = old.map_or((0, 0), |old| (old.bytes, old.host));
-        // The host's part comes last, since it waits for the device's.
         for (new, old) in [(mirror.device_address()?, old_device), (mirror.host, old_host)] {
-            if new != 0 {
-                transfer(("the new copy", new), ("the old copy", old), kept, Order::Blocking)?;
-                copy::zero(flat("the new copy", new + kept, bytes - kept), bytes - kept, 1, Order::Blocking)?;
-            }
+            transfer(("the new copy", new), ("the old copy", old), if new == 0 { 0 } else { kept }, Order::Blocking)?;
+        }
+        if kept < bytes {
+            mirror.zero_from(kept)?;
         }
         Ok(mirror)
+    }
+
+    /// Zeroes both copies at once. No work is in flight on those bytes.
+    fn zero_from(&self, start: usize) -> Result {
+        let bytes = self.bytes - start;
+        let zeros = |base, space| RowCopy::new(Side::new(base + start, bytes, space), Side::ZEROS, bytes, 1);
+        let on_host = || routes::enqueue(&Queue::host()?, zeros(self.host, Space::Pageable));
+        let Some((device, _)) = self.device else { return on_host() };
+        self.with_queue(None, |queue| {
+            routes::enqueue(queue, zeros(device, Space::Device))?;
+            match self.is_pinned && ZEROED_ACROSS_LINK.contains(&bytes) {
+                true => routes::enqueue(queue, zeros(self.host, Space::Pinned)),
+                false => on_host(),
+            }
+            .and(queue.wait())
+        })
     }
 
     /// 0 if there is no device copy.
