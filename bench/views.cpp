@@ -206,6 +206,8 @@ void standard_cases() {
   for (const int64_t channels : {3, 12})
     for (const Layout image : {Layout{channels, side * side / 16}, Layout{side * side / 16, channels}})
       for (const ucl_type type : {F16, F32}) apply(type, image, UCL_OP_ASSIGN, type, image.transposed());
+  apply(F64, odd, UCL_OP_ASSIGN, F64, odd.transposed()), apply(F16, odd, UCL_OP_ASSIGN, F16, odd.transposed());
+  apply(F32, odd, UCL_OP_ADD, F32, odd.transposed());
   compare(dense);
 }
 

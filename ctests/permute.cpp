@@ -132,8 +132,9 @@ template <class T> struct Batch {
     OK(ucl_device_sync());
   }
 
-  void check(bool out, size_t first, size_t end) {
-    const Entry entry = Entry(sizeof(T) == 4 ? 1 + random_below(ENTRIES - 1) : random_below(ENTRIES));
+  static Entry any_entry() { return Entry(sizeof(T) == 4 ? 1 + random_below(ENTRIES - 1) : random_below(ENTRIES)); }
+
+  void check(bool out, size_t first, size_t end, Entry entry = any_entry()) {
     const bool scaled = out && (entry == PVFMM_2014 || (entry != PVFMM_TODAY && random_below(2)));
     trying("entry %d, out %d, %zu bytes, length %zu, records %zu to %zu of %zu, scaled %d, in %d", entry, out,
            sizeof(T), length, first, end, records.size(), scaled, data.where);
@@ -179,6 +180,17 @@ TEST(large_batches_of_long_vectors) {
   const size_t shapes[][2] = {{680, 48}, {2040, 3}, {495, 900}, {3000, 30}};
   for (size_t i = 0; i < (on_gpu() ? COUNT(shapes) : 1); i++)
     check_either(DEVICE, shapes[i][0], rounds(32'000'000) / shapes[i][0], shapes[i][1], i == 3);
+}
+
+TEST(planned_sums_of_few_and_of_many_runs) {
+  for (const size_t length : {5, 35, 130, 513, 680, 4097})
+    for (const size_t max_run : {1, 5, 60}) {
+      const size_t count = 1 + rounds(max_run < 60 ? 2'000'000 : 200'000) / length;
+      if (random_below(2))
+        Batch<float>(DEVICE, length, count, max_run, false).check(true, 0, count, PLANNED);
+      else
+        Batch<double>(DEVICE, length, count, max_run, false).check(true, 0, count, PLANNED);
+    }
 }
 
 TEST(tiny_float_sums_are_not_flushed) {

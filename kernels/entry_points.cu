@@ -47,7 +47,8 @@ KERNEL(claims_winners, ROWS_THREADS, 4, ClaimParams, list_winners(p))
   KERNEL(in_wide4_##name, 1024, 1, PermuteParams, permute_in<T, Index, 4, 2, true>(p))
 #define PERMUTE(T)                                                                                                     \
   PERMUTE_IN(T, T, uint64_t)                                                                                           \
-  PERMUTE_IN(T##_compact, T, uint16_t) KERNEL(out_direct_##T, 1024, 1, PermuteParams, permute_out<T, 8>(p))            \
+  PERMUTE_IN(T##_compact, T, uint16_t)                                                                                 \
+  KERNEL(out_direct_##T, 1024, 1, PermuteParams, permute_out<T, 8>(p))                                                 \
       KERNEL(out_grouped3_##T, 1024, 1, PermuteParams, permute_out_grouped<T, 3, 2>(p))                                \
           KERNEL(out_grouped4_##T, 1024, 1, PermuteParams, permute_out_grouped<T, 4, 1>(p))                            \
               KERNEL(out_planned1_##T, PLANNED_THREADS, 4, PlannedParams, permute_out_planned<T, 1, 8>(p)) KERNEL(     \
@@ -64,7 +65,7 @@ PERMUTE(f64)
 #define VIEW_PAIR(name, ...)                                                                                           \
   VIEW_ROWS(name, __VA_ARGS__)                                                                                         \
   VIEW(view_tiles, name, __VA_ARGS__)                                                                                  \
-      KERNEL(view_bands_##name, BAND_THREADS, 2, ViewParams, view_bands<__VA_ARGS__>(p))
+  KERNEL(view_bands_##name, BAND_THREADS, 2, ViewParams, view_bands<__VA_ARGS__>(p))
 #define VIEW_FILL(name, ...) VIEW_ROWS(name, __VA_ARGS__) VIEW(view_ragged, name, __VA_ARGS__)
 #define VIEW_ASSIGN(name, ...) VIEW_PAIR(name, __VA_ARGS__) VIEW(view_squares, name, __VA_ARGS__)
 
@@ -73,7 +74,8 @@ PERMUTE(f64)
 #define VIEW_CONVERT(T, S) VIEW_ASSIGN(T##_of_##S, Assign<T, S>)
 #define VIEW_REAL(T, A, B, C)                                                                                          \
   VIEW_NUMBER(T)                                                                                                       \
-  VIEW_FILL(gaussian_##T, Gaussian<T>) VIEW_CONVERT(T, A) VIEW_CONVERT(T, B) VIEW_CONVERT(T, C)                        \
+  VIEW_FILL(gaussian_##T, Gaussian<T>)                                                                                 \
+  VIEW_CONVERT(T, A) VIEW_CONVERT(T, B) VIEW_CONVERT(T, C)                                                             \
       KERNEL(view_packed_integers_to_##T, VIEW_THREADS, 4, ViewParams, packed_integers_to<T>(p))                       \
           KERNEL(view_packed_mixed_math_##T, VIEW_THREADS, 4, ViewParams, packed_mixed_math<T>(p))
 #define VIEW_COMPLEX(T)                                                                                                \

@@ -1,7 +1,7 @@
 // What is done to a view's elements. An operation makes a pack of L target elements from their old values, the source's
 // and the first one's index. `view_shapes.cuh` walks the views. `src/backend/cpu/patterns.rs` has the fills' formulas.
 #pragma once
-#include "numbers.cuh"
+#include "random.cuh"
 
 template <class T, int L> struct Pack {
   T at[L];
@@ -76,15 +76,6 @@ template <class T> struct Affine : Fill<T> {
   }
 };
 
-__device__ inline u64 random_word(u64 key, u64 counter) {
-  u64 word = key + counter * 0x9E3779B97F4A7C15;
-  word = (word ^ word >> 30) * 0xBF58476D1CE4E5B9;
-  word = (word ^ word >> 27) * 0x94D049BB133111EB;
-  return word ^ word >> 31;
-}
-
-__device__ inline double unit_f64(u64 word) { return double(int64_t(word >> 11)) * 0x1p-53; }
-
 // `draw(n)` gives elements 2n and 2n + 1. The indices of a pack are consecutive, from an even one.
 template <class T, int L, class Draw> __device__ void draw_pairs(Pack<T, L> &values, u64 first, Draw draw) {
 #pragma unroll
@@ -104,7 +95,7 @@ template <class T> struct Uniform : Fill<T> {
     const W low = from_bits<W>(p.terms[0]), width = from_bits<W>(p.terms[1]);
     if constexpr (draws_pairs) {
       const auto place = [&](u32 bits) {
-        return fminf(low + width * (float(bits >> 8) * 0x1p-24f), from_bits<W>(p.terms[2]));
+        return fminf(low + width * (float(bits & ~0xFFu) * 0x1p-32f), from_bits<W>(p.terms[2]));
       };
       draw_pairs(values, first, [&](u64 pair) {
         const u64 word = random_word(p.key, pair);
@@ -122,30 +113,6 @@ template <class T> struct Uniform : Fill<T> {
     }
   }
 };
-
-// -2 ln(chance). The hardware's logarithm has an absolute error, too large where the result is small; a series takes
-// over.
-__device__ inline float squared_radius(float chance) {
-  float logarithm;
-  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(logarithm) : "f"(chance));
-  const float gap = 1 - chance;
-  return gap < 0x1p-6f ? gap * fmaf(gap, fmaf(gap, 2.0f / 3, 1), 2) : -1.38629436f * logarithm;
-}
-
-__device__ inline float2 gaussian_pair(u64 key, u64 pair, float mean, float deviation) {
-  const u64 word = random_word(key, pair);
-  float radius = squared_radius(fmaf(float(u32(word)), 0x1p-32f, 0x1p-33f)), sine, cosine;
-  asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(radius));
-  __sincosf(float(int32_t(word >> 32)) * (3.14159265f * 0x1p-31f), &sine, &cosine);
-  return {fmaf(deviation, radius * cosine, mean), fmaf(deviation, radius * sine, mean)};
-}
-
-__device__ __noinline__ inline double2 gaussian_pair(u64 key, u64 pair, double mean, double deviation) {
-  const double radius = sqrt(-2 * log(1 - unit_f64(random_word(key, 2 * pair))));
-  double sine, cosine;
-  sincospi(2 * unit_f64(random_word(key, 2 * pair + 1)) - 1, &sine, &cosine);
-  return {mean + deviation * (radius * cosine), mean + deviation * (radius * sine)};
-}
 
 template <class T> struct Gaussian : Fill<T> {
   static constexpr bool draws_pairs = true;

@@ -50,7 +50,8 @@ pub fn transfer(queue: &Queue, copy: &RowCopy) -> Result {
     let piece_bytes = (bytes / 64).next_power_of_two().clamp(64 << 10, 256 << 10);
     let (shares, most_bytes) = if is_upload { (8, 2 << 20) } else { (4, 4 << 20) };
     let batch = (bytes / shares).next_power_of_two().clamp(256 << 10, most_bytes) / piece_bytes;
-    let helpers = (bytes / (128 << 10)).min(11);
+    // More than a dozen threads repay their waking only on a long upload. A download's would hold too much of its rings.
+    let helpers = (bytes / (128 << 10)).min(if is_upload && bytes > 2 * RING_BYTES { 15 } else { 11 });
 
     let most_rings = if is_upload { 1 } else { (2 * bytes).div_ceil(RING_BYTES).min(DOWNLOAD_RINGS) };
     let rings = queue.context.rings.take(queue, most_rings)?;
