@@ -10,6 +10,9 @@ use crate::types::Type;
 use multiversion::multiversion;
 use std::ops::{AddAssign, Mul, Range};
 
+/// Up to this size it is enough to prefetch a vector's two ends.
+const SHORT_VECTOR_BYTES: usize = 192;
+
 trait Real: Copy + Mul<Output = Self> + AddAssign + From<f32> {
     const TYPE: Type;
     fn fma(self, factor: Self, addend: Self) -> Self;
@@ -49,9 +52,9 @@ struct Walk<'a, const IS_CHECKED: bool> {
 impl<'a, const IS_CHECKED: bool> Walk<'a, IS_CHECKED> {
     fn new(batch: &'a Permutation, mailbox: &'a Mailbox) -> Self {
         let lead = match batch.shape.vector_bytes() {
-            0..=256 => 6,
-            257..=1024 => 2,
-            1025..=65536 => 1,
+            bytes if bytes <= SHORT_VECTOR_BYTES => 6,
+            bytes if bytes <= 1 << 10 => 2,
+            bytes if bytes <= 64 << 10 => 1,
             // The next would leave the cache before its turn.
             _ => 0,
         };
@@ -91,31 +94,23 @@ impl<'a, const IS_CHECKED: bool> Walk<'a, IS_CHECKED> {
     ) {
         // More indices than this would not stay in registers between their check and their use.
         const LANES: usize = 4;
-        let (source, part) = (slice(source, perm.len()), start..start + values.len());
+        let (source, part) = (slice::<T>(source, perm.len()), start..start + values.len());
         // The hardware cannot foresee a gather, nor where the next vector starts.
         let later = self.vectors::<T>((number + self.lead).min(self.records.len() - 1));
         let prefetch_at =
             |at: usize| later.iter().for_each(|vector| prefetch(vector.wrapping_add(at * size_of::<T>())));
+        prefetch_at(part.start);
         prefetch_at(part.end - 1);
-        let mut at = start;
-        let ((values, last_values), (indices, last_indices), (scales, last_scales)) = (
-            values.as_chunks_mut::<{ 2 * LANES }>(),
-            perm[part.clone()].as_chunks::<{ 2 * LANES }>(),
-            scal[part].as_chunks::<{ 2 * LANES }>(),
-        );
-        for ((values, indices), scales) in values.iter_mut().zip(indices).zip(scales) {
-            prefetch_at(at);
-            at += 2 * LANES;
-            for half in 0..2 {
-                let (values, scales) =
-                    (&mut values.as_chunks_mut::<LANES>().0[half], scales.as_chunks::<LANES>().0[half]);
-                let Some(gathered) = Self::gather::<T, I, LANES>(source, &indices.as_chunks().0[half]) else {
-                    return self.report(perm);
-                };
-                *values = std::array::from_fn(|lane| value(values[lane], gathered[lane], scales[lane]));
+        let (values, last_values) = values.as_chunks_mut::<LANES>();
+        let (indices, last_indices) = perm[part.clone()].as_chunks::<LANES>();
+        let (scales, last_scales) = scal[part].as_chunks::<LANES>();
+        for (chunk, ((values, indices), &scales)) in values.iter_mut().zip(indices).zip(scales).enumerate() {
+            if size_of_val(source) > SHORT_VECTOR_BYTES {
+                prefetch_at(start + chunk * LANES);
             }
+            let Some(gathered) = Self::gather::<T, I, LANES>(source, indices) else { return self.report(perm) };
+            *values = std::array::from_fn(|lane| value(values[lane], gathered[lane], scales[lane]));
         }
-        prefetch_at(at);
         for ((place, &index), &scale) in last_values.iter_mut().zip(last_indices).zip(last_scales) {
             let Some([gathered]) = Self::gather(source, &[index]) else { return self.report(perm) };
             *place = value(*place, gathered, scale);
