@@ -5,6 +5,7 @@ mod finders;
 pub mod memory;
 mod patterns;
 pub mod permute;
+mod row_loops;
 pub mod rows;
 mod runs;
 pub mod streaming;
