@@ -108,7 +108,7 @@ impl Context {
     /// Buries the context if it has died.
     #[inline]
     pub fn is_alive(&'static self) -> bool {
-        !self.is_buried() && (self.backend.is_alive() || self.bury())
+        !self.is_discrete || (!self.is_buried() && (self.backend.is_alive() || self.bury()))
     }
 
     #[cold]
@@ -153,8 +153,9 @@ impl Context {
         self.enter_if_alive()?.map_or(Ok(()), |_entered| self.backend.synchronize(None))
     }
 
+    #[cold]
     pub fn add_guest(&self, guest: &'static Self) {
-        if guest != self && self.is_discrete && guest.is_discrete {
+        if self.is_discrete && guest.is_discrete {
             let mut guests = self.guests.lock();
             guests.retain(|&other| other != guest && !other.is_buried());
             guests.push(guest);
