@@ -31,6 +31,7 @@ pub struct Shape {
 
 impl Shape {
     /// `length` and `count` come with their arguments' names.
+    #[inline(always)]
     pub fn new(direction: Direction, real: Type, length: (&str, usize), count: (&str, usize)) -> Result<Self> {
         let ((length_name, length), (count_name, count)) = (length, count);
         ensure!(matches!(real, Type::F32 | Type::F64), InvalidArgument, "real_type is {real:?}; expected F32 or F64");
@@ -49,6 +50,7 @@ impl Shape {
     }
 
     /// Each field of a record must be below its limit, given the sizes of the three arrays.
+    #[inline(always)]
     pub fn field_limits(&self, tables_bytes: usize, buffer_bytes: usize, data_bytes: usize) -> Record {
         let fit = |room: usize, bytes| (room + 1).saturating_sub(bytes);
         let vector = self.vector_bytes();
@@ -85,6 +87,7 @@ pub struct Array(pub Operand, pub Option<usize>);
 
 impl Array {
     /// The most that a record may reach.
+    #[inline(always)]
     pub fn checked_bytes(&self, alignment: usize) -> Result<usize> {
         self.0.require_alignment(alignment)?;
         self.0.require(self.1.unwrap_or(0))?;
@@ -114,6 +117,7 @@ pub struct Permutation {
 }
 
 impl Permutation {
+    #[inline(always)]
     pub fn new(
         shape: Shape,
         tables: Array,
@@ -129,7 +133,8 @@ impl Permutation {
             shape.field_limits(tables.checked_bytes(8)?, buffer.checked_bytes(real)?, data.checked_bytes(real)?);
         // No record can be valid in a block without room for one vector, so that need not wait for a later report.
         tables.0.require(shape.vector_bytes().max(shape.length * shape.index_bytes))?;
-        [data.0, buffer.0].iter().try_for_each(|array| array.require(shape.vector_bytes()))?;
+        data.0.require(shape.vector_bytes())?;
+        buffer.0.require(shape.vector_bytes())?;
         let place = |operand: Operand| (operand.address, operand.space);
         let [tables, records, data, buffer] = [tables.0, records, data.0, buffer.0].map(place);
         Ok(Self { shape, tables, records, scaling: scaling.map(place), data, buffer, field_limits, runs: None })
