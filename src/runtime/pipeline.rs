@@ -4,7 +4,7 @@
 //! driver, on the caller's own stream, so the ordering is the driver's.
 //!
 //! The engine writes to lines that a core still holds at less than half its speed. So a download goes on from where the
-//! last one ended, and a long one takes several rings: by the time it comes round again, the cores have let go.
+//! last one ended, through several rings: by the time it comes round again, the cores have let go.
 
 use super::context::Event;
 use super::queue::Queue;
@@ -53,10 +53,11 @@ pub fn transfer(queue: &Queue, copy: &RowCopy) -> Result {
     // More than a dozen threads repay their waking only on a long upload. A download's would hold too much of its rings.
     let helpers = (bytes / (128 << 10)).min(if is_upload && bytes > 2 * RING_BYTES { 15 } else { 11 });
 
-    let most_rings = if is_upload { 1 } else { (2 * bytes).div_ceil(RING_BYTES).min(DOWNLOAD_RINGS) };
+    let start = if is_upload { 0 } else { queue.context.rings.start_download(bytes) };
+    // A program that downloads little never pays for pinning more than one.
+    let most_rings = if is_upload { 1 } else { (start + bytes).div_ceil(RING_BYTES).min(DOWNLOAD_RINGS) };
     let rings = queue.context.rings.take(queue, most_rings)?;
     let slots = rings.len() * RING_BYTES / piece_bytes;
-    let start = if is_upload { 0 } else { queue.context.rings.start_download(bytes) };
     let transfer = Transfer {
         queue,
         copy,
