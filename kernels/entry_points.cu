@@ -49,11 +49,11 @@ KERNEL(claims_winners, ROWS_THREADS, 4, ClaimParams, list_winners(p))
   PERMUTE_IN(T, T, uint64_t)                                                                                           \
   PERMUTE_IN(T##_compact, T, uint16_t)                                                                                 \
   KERNEL(out_direct_##T, 1024, 1, PermuteParams, permute_out<T, 8>(p))                                                 \
-      KERNEL(out_grouped3_##T, 1024, 1, PermuteParams, permute_out_grouped<T, 3, 2>(p))                                \
-          KERNEL(out_grouped4_##T, 1024, 1, PermuteParams, permute_out_grouped<T, 4, 1>(p))                            \
-              KERNEL(out_planned1_##T, PLANNED_THREADS, 4, PlannedParams, permute_out_planned<T, 1, 8>(p)) KERNEL(     \
-                  out_planned2_##T, PLANNED_THREADS, LOADING_BLOCKS, PlannedParams, permute_out_planned<T, 2, 4>(p))   \
-                  KERNEL(out_planned4_##T, 1024, 1, PlannedParams, permute_out_planned<T, 4, 2>(p))
+  KERNEL(out_grouped3_##T, 1024, 1, PermuteParams, permute_out_grouped<T, 3, 2>(p))                                    \
+  KERNEL(out_grouped4_##T, 1024, 1, PermuteParams, permute_out_grouped<T, 4, 1>(p))                                    \
+  KERNEL(out_planned1_##T, PLANNED_THREADS, 4, PlannedParams, permute_out_planned<T, 1, 8>(p))                         \
+  KERNEL(out_planned2_##T, PLANNED_THREADS, LOADING_BLOCKS, PlannedParams, permute_out_planned<T, 2, 4>(p))            \
+      KERNEL(out_planned4_##T, 1024, 1, PlannedParams, permute_out_planned<T, 4, 2>(p))
 
 PERMUTE(f32)
 PERMUTE(f64)
@@ -75,7 +75,8 @@ PERMUTE(f64)
 #define VIEW_REAL(T, A, B, C)                                                                                          \
   VIEW_NUMBER(T)                                                                                                       \
   VIEW_FILL(gaussian_##T, Gaussian<T>)                                                                                 \
-  VIEW_CONVERT(T, A) VIEW_CONVERT(T, B) VIEW_CONVERT(T, C)                                                             \
+  VIEW_CONVERT(T, A)                                                                                                   \
+  VIEW_CONVERT(T, B) VIEW_CONVERT(T, C)                                                                                \
       KERNEL(view_packed_integers_to_##T, VIEW_THREADS, 4, ViewParams, packed_integers_to<T>(p))                       \
           KERNEL(view_packed_mixed_math_##T, VIEW_THREADS, 4, ViewParams, packed_mixed_math<T>(p))
 #define VIEW_COMPLEX(T)                                                                                                \

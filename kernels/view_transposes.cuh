@@ -33,33 +33,26 @@ template <class Do> __device__ void view_tiles(const ViewParams &p) {
   __shared__ S shared[SIDE][SIDE + (sizeof(S) < 4 ? 4 / sizeof(S) : 1)];
   const Tile tile(p);
   const u32 x = threadIdx.x % SIDE, y = threadIdx.x / SIDE;
-  const u32 from = tile.at(p, y, x).source, to = tile.at(p, 0, y).target;
+  const u32 from = tile.at(p, y, x).source, to = tile.at(p, x, y).target;
   const u32 from_step = ROWS * p.tiled[0].step.source, to_step = ROWS * p.tiled[1].step.target;
-  // The threads of a target's row are rotated so that their warps start on lines, and write fewer partial sectors.
-  const auto along = [&](int u) {
-    return sizeof(T) < 4 ? x : (x - (u32(p.target) + to + u * to_step) / u32(sizeof(T))) % SIDE;
-  };
-  const auto target = [&](int u) -> T & {
-    return target_at<T>(p, to + u * to_step + along(u) * p.tiled[0].step.target);
-  };
   Pack<S, U> source = {};
   Pack<T, U> values = {};
   wait_for_earlier_work();
 #pragma unroll
   for (int u = 0; u < U; u++) {
     if (tile.has(y + u * ROWS, x)) source.at[u] = source_at<S>(p, from + u * from_step);
-    if (Do::reads_target && tile.has(along(u), y + u * ROWS)) values.at[u] = target(u);
+    if (Do::reads_target && tile.has(x, y + u * ROWS)) values.at[u] = target_at<T>(p, to + u * to_step);
   }
   end_of_loads();
 #pragma unroll
   for (int u = 0; u < U; u++) shared[y + u * ROWS][x] = source.at[u];
   __syncthreads();
 #pragma unroll
-  for (int u = 0; u < U; u++) source.at[u] = shared[along(u)][y + u * ROWS];
+  for (int u = 0; u < U; u++) source.at[u] = shared[x][y + u * ROWS];
   Do::apply(p, values, source, 0);
 #pragma unroll
   for (int u = 0; u < U; u++)
-    if (tile.has(along(u), y + u * ROWS)) target(u) = values.at[u];
+    if (tile.has(x, y + u * ROWS)) target_at<T>(p, to + u * to_step) = values.at[u];
 }
 
 // For a nest with one short axis, such as an image's channels. A tile has all of that axis, and the block moves along
