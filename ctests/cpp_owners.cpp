@@ -37,7 +37,9 @@ TEST(buffers_own_their_memory) {
     CHECK(pool_stats(UCL_MEMORY_DEVICE).current_blocks == device_blocks + 1);
 
     second.resize(1 << 20), host.resize(1 << 20), first.resize(4, UCL_RESIZE_DISCARD);
-    CHECK(contents(second)[999] == 1004 && host[999] == 1004 && first.size() == 4);
+    int kept = 0;
+    copy_elements(&kept, second.data() + 999, 1);
+    CHECK(kept == 1004 && host[999] == 1004 && first.size() == 4);
     THROWS(second.resize(SIZE_MAX / 4 + 2), Error, "bytes is");
     THROWS(HostBuffer<double>(SIZE_MAX / 8 + 2), Error, "bytes is");
     CHECK(second.size() == 1 << 20 && contents(second)[0] == 5);
