@@ -13,6 +13,7 @@ use std::ops::Range;
 /// A row is prefetched at most this many rows before it moves, and about this many bytes before.
 const AHEAD: usize = 32;
 const LEAD_BYTES: usize = 2048;
+const LONG_ROW_BYTES: usize = 1024;
 static ZEROS: [u8; 64] = [0; 64];
 
 /// Copies a row of `N` to `2 * N` bytes as its first and last `N`, or of any size if `N` is 0.
@@ -39,9 +40,15 @@ fn zero_rows<const N: usize>(target: Side, rows: Range<usize>, row_bytes: usize)
     }
 }
 
-/// Smaller copies are likely in cache, where prefetching costs as much as moving a short row.
+/// Smaller copies are likely in cache, where prefetching costs as much as moving a short row. For long rows it only
+/// disturbs the hardware's own, until they are streamed (measured on a Zen 3).
 fn prefetches_rows(copy: &RowCopy) -> bool {
-    copy.bytes() >= if copy.row_bytes < 32 { 1 << 20 } else { 32 << 10 }
+    let least_bytes = match copy.row_bytes {
+        0..32 => 1 << 20,
+        32..=LONG_ROW_BYTES => 32 << 10,
+        _ => streaming::PAYS_FROM,
+    };
+    copy.bytes() >= least_bytes
 }
 
 /// Where a list names most of a small array, fetching it all in order costs little, and hides the misses of its rows.
@@ -173,7 +180,8 @@ impl Part<'_> {
         // Rows that have been prefetched but not moved.
         let (mut ring, mut found) = ([(0, 0); AHEAD], 0);
         // In a long row, the hardware follows from the first two lines. A streamed row's target is best not fetched.
-        let last_byte = if self.copy.row_bytes > 1024 || self.is_streamed() { 64 } else { self.copy.row_bytes - 1 };
+        let last_byte =
+            if self.copy.row_bytes > LONG_ROW_BYTES || self.is_streamed() { 64 } else { self.copy.row_bytes - 1 };
         let lead = if N > 0 { AHEAD } else { (LEAD_BYTES / last_byte).clamp(4, AHEAD) };
         let mut take = |positions| {
             let (to, from) = addresses(positions);
