@@ -42,7 +42,8 @@ TEST(buffers_own_their_memory) {
     CHECK(kept == 1004 && host[999] == 1004 && first.size() == 4);
     THROWS(second.resize(SIZE_MAX / 4 + 2), Error, "bytes is");
     THROWS(HostBuffer<double>(SIZE_MAX / 8 + 2), Error, "bytes is");
-    CHECK(second.size() == 1 << 20 && contents(second)[0] == 5);
+    copy_elements(&kept, second.data(), 1);
+    CHECK(second.size() == 1 << 20 && kept == 5);
 
     second.zero(stream), stream.sync(), host.zero();
     CHECK(contents(second) == std::vector<int>(1 << 20) && host[999] == 0);

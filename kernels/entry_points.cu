@@ -45,15 +45,14 @@ KERNEL(claims_winners, ROWS_THREADS, 4, ClaimParams, list_winners(p))
   KERNEL(in_narrow_##name, 256, 4, PermuteParams, permute_in<T, Index, 3, 1, false>(p))                                \
   KERNEL(in_wide3_##name, 1024, 1, PermuteParams, permute_in<T, Index, 3, 2, true>(p))                                 \
   KERNEL(in_wide4_##name, 1024, 1, PermuteParams, permute_in<T, Index, 4, 2, true>(p))
-#define PERMUTE(T)                                                                                                     \
-  PERMUTE_IN(T, T, uint64_t)                                                                                           \
-  PERMUTE_IN(T##_compact, T, uint16_t)                                                                                 \
+#define PERMUTE_OUT(T)                                                                                                 \
   KERNEL(out_direct_##T, 1024, 1, PermuteParams, permute_out<T, 8>(p))                                                 \
   KERNEL(out_grouped3_##T, 1024, 1, PermuteParams, permute_out_grouped<T, 3, 2>(p))                                    \
   KERNEL(out_grouped4_##T, 1024, 1, PermuteParams, permute_out_grouped<T, 4, 1>(p))                                    \
   KERNEL(out_planned1_##T, PLANNED_THREADS, 4, PlannedParams, permute_out_planned<T, 1, 8>(p))                         \
   KERNEL(out_planned2_##T, PLANNED_THREADS, LOADING_BLOCKS, PlannedParams, permute_out_planned<T, 2, 4>(p))            \
-      KERNEL(out_planned4_##T, 1024, 1, PlannedParams, permute_out_planned<T, 4, 2>(p))
+  KERNEL(out_planned4_##T, 1024, 1, PlannedParams, permute_out_planned<T, 4, 2>(p))
+#define PERMUTE(T) PERMUTE_IN(T, T, uint64_t) PERMUTE_IN(T##_compact, T, uint16_t) PERMUTE_OUT(T)
 
 PERMUTE(f32)
 PERMUTE(f64)
@@ -62,23 +61,20 @@ PERMUTE(f64)
 #define VIEW_ROWS(name, ...)                                                                                           \
   KERNEL(view_strided_##name, VIEW_THREADS, (strided_blocks<__VA_ARGS__>), ViewParams, view_strided<__VA_ARGS__>(p))   \
   VIEW(view_packed, name, __VA_ARGS__)
+#define VIEW_BANDS(name, ...) KERNEL(view_bands_##name, BAND_THREADS, 2, ViewParams, view_bands<__VA_ARGS__>(p))
 #define VIEW_PAIR(name, ...)                                                                                           \
-  VIEW_ROWS(name, __VA_ARGS__)                                                                                         \
-  VIEW(view_tiles, name, __VA_ARGS__)                                                                                  \
-  KERNEL(view_bands_##name, BAND_THREADS, 2, ViewParams, view_bands<__VA_ARGS__>(p))
+  VIEW_ROWS(name, __VA_ARGS__) VIEW(view_tiles, name, __VA_ARGS__) VIEW_BANDS(name, __VA_ARGS__)
 #define VIEW_FILL(name, ...) VIEW_ROWS(name, __VA_ARGS__) VIEW(view_ragged, name, __VA_ARGS__)
 #define VIEW_ASSIGN(name, ...) VIEW_PAIR(name, __VA_ARGS__) VIEW(view_squares, name, __VA_ARGS__)
 
 #define VIEW_NUMBER(T) VIEW_PAIR(math_##T, Math<T>) VIEW_FILL(affine_##T, Affine<T>) VIEW_FILL(uniform_##T, Uniform<T>)
 #define VIEW_INTEGER(T) VIEW_NUMBER(T) VIEW_ASSIGN(copy_##T, Assign<T>) VIEW_FILL(constant_##T, Constant<T>)
 #define VIEW_CONVERT(T, S) VIEW_ASSIGN(T##_of_##S, Assign<T, S>)
-#define VIEW_REAL(T, A, B, C)                                                                                          \
-  VIEW_NUMBER(T)                                                                                                       \
-  VIEW_FILL(gaussian_##T, Gaussian<T>)                                                                                 \
-  VIEW_CONVERT(T, A)                                                                                                   \
-  VIEW_CONVERT(T, B) VIEW_CONVERT(T, C)                                                                                \
-      KERNEL(view_packed_integers_to_##T, VIEW_THREADS, 4, ViewParams, packed_integers_to<T>(p))                       \
-          KERNEL(view_packed_mixed_math_##T, VIEW_THREADS, 4, ViewParams, packed_mixed_math<T>(p))
+#define VIEW_MIXED(T)                                                                                                  \
+  KERNEL(view_packed_integers_to_##T, VIEW_THREADS, 4, ViewParams, packed_integers_to<T>(p))                           \
+  KERNEL(view_packed_mixed_math_##T, VIEW_THREADS, 4, ViewParams, packed_mixed_math<T>(p))
+#define VIEW_SOURCES(T, A, B, C) VIEW_CONVERT(T, A) VIEW_CONVERT(T, B) VIEW_CONVERT(T, C) VIEW_MIXED(T)
+#define VIEW_REAL(T, ...) VIEW_NUMBER(T) VIEW_FILL(gaussian_##T, Gaussian<T>) VIEW_SOURCES(T, __VA_ARGS__)
 #define VIEW_COMPLEX(T)                                                                                                \
   VIEW_PAIR(math_##T, Math<T>)                                                                                         \
   VIEW_PAIR(copy_##T, Assign<T>) VIEW_ROWS(affine_##T, Affine<T>) VIEW_ROWS(constant_##T, Constant<T>)
