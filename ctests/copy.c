@@ -79,6 +79,14 @@ TEST(large_transfers_in_both_directions) {
     for (size_t k = 0; k < COUNT(pairs); k++) check_copy(pairs[k][0], pairs[k][1], &shapes[i], 1, false);
 }
 
+/* Each goes on in the staging memory from where the last one ended. */
+TEST(downloads_of_many_sizes_in_a_row) {
+  for (size_t round = 0; round < rounds(24); round++) {
+    const size_t bytes = MIB + random_below(round % 8 ? 9 * MIB : 60 * MIB);
+    check_copy(MALLOCED, DEVICE, &(shape){bytes, 1, bytes, bytes}, 1, false);
+  }
+}
+
 TEST(rows_of_a_few_bytes_at_every_alignment) {
   for (size_t round = 0; round < rounds(400); round++) {
     const size_t word = (size_t)1 << random_below(4), row_bytes = word * (1 + random_below(round % 2 ? 8 / word : 40));

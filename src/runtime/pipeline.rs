@@ -2,9 +2,6 @@
 //!
 //! Threads pack or unpack pieces of the ring while the copy engine moves others. Only the calling thread talks to the
 //! driver, on the caller's own stream, so the ordering is the driver's.
-//!
-//! The engine writes to lines that a core still holds at less than half its speed. So a download goes on from where the
-//! last one ended, through several rings: by the time it comes round again, the cores have let go.
 
 use super::context::Event;
 use super::queue::Queue;
@@ -18,18 +15,16 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::*};
 
-/// The most rings that one download takes, which leaves one for other threads.
-const DOWNLOAD_RINGS: usize = 3;
 /// With this many threads, a download gains more from a leader that notices each batch at once than from its help.
 const LEADER_RESTS_FROM: usize = 8;
 
-/// One transfer. Its rows, laid end to end, are cut into pieces; they take the slots of the rings in turn, from `first_slot`.
+/// One transfer. Its rows, laid end to end, are cut into pieces; they take the slots of the rings in turn, from offset `start`.
 struct Transfer<'a> {
     queue: &'a Queue,
     copy: &'a RowCopy,
     is_upload: bool,
     rings: &'a [Ring],
-    first_slot: usize,
+    start: usize,
     piece_bytes: usize,
     pieces: usize,
     /// The next piece for a thread to take, and the first that none may take yet.
@@ -53,17 +48,14 @@ pub fn transfer(queue: &Queue, copy: &RowCopy) -> Result {
     // More than a dozen threads repay their waking only on a long upload. A download's would hold too much of its rings.
     let helpers = (bytes / (128 << 10)).min(if is_upload && bytes > 2 * RING_BYTES { 15 } else { 11 });
 
-    let start = if is_upload { 0 } else { queue.context.rings.start_download(bytes) };
-    // A program that downloads little never pays for pinning more than one.
-    let most_rings = if is_upload { 1 } else { (start + bytes).div_ceil(RING_BYTES).min(DOWNLOAD_RINGS) };
-    let rings = queue.context.rings.take(queue, most_rings)?;
+    let (rings, start) = queue.context.rings.take(queue, if is_upload { 0 } else { bytes })?;
     let slots = rings.len() * RING_BYTES / piece_bytes;
     let transfer = Transfer {
         queue,
         copy,
         is_upload,
         rings: &rings,
-        first_slot: start.div_ceil(batch * piece_bytes) * batch,
+        start,
         piece_bytes,
         pieces: bytes.div_ceil(piece_bytes),
         next: AtomicUsize::new(0),
@@ -81,12 +73,12 @@ pub fn transfer(queue: &Queue, copy: &RowCopy) -> Result {
             },
         )
     });
-    for ring in rings {
-        let last_use = queue.context.fence(Some(queue.stream())).ok();
-        if last_use.is_none() {
+    for mut ring in rings {
+        ring.last_use = queue.context.fence(Some(queue.stream())).ok();
+        if ring.last_use.is_none() {
             result = result.and(queue.wait());
         }
-        queue.context.rings.put(Ring { last_use, ..ring });
+        queue.context.rings.put(ring);
     }
     result
 }
@@ -94,7 +86,7 @@ pub fn transfer(queue: &Queue, copy: &RowCopy) -> Result {
 impl Transfer<'_> {
     /// The bytes of some pieces of one batch, and the address of the first in its ring.
     fn span(&self, pieces: Range<usize>) -> (Range<usize>, usize) {
-        let offset = (self.first_slot + pieces.start) % self.finished.len() * self.piece_bytes;
+        let offset = self.start + pieces.start % self.finished.len() * self.piece_bytes;
         (
             pieces.start * self.piece_bytes..self.copy.bytes().min(pieces.end * self.piece_bytes),
             self.rings[offset / RING_BYTES].base + offset % RING_BYTES,
