@@ -8,9 +8,10 @@ const PTX_ARCHITECTURE: u32 = 90;
 const PARAMS: &str = "src/backend/cuda/params.rs";
 const TYPES: &str = "src/types.rs";
 const MAILBOX: &str = "src/plan/fault.rs";
+const PERMUTE_PLAN: &str = "src/plan/permute_plan.rs";
 
 fn main() {
-    for path in ["kernels", PARAMS, TYPES, MAILBOX] {
+    for path in ["kernels", PARAMS, TYPES, MAILBOX, PERMUTE_PLAN] {
         println!("cargo::rerun-if-changed={path}");
     }
     let (major, minor) = (variable("CARGO_PKG_VERSION_MAJOR").unwrap(), variable("CARGO_PKG_VERSION_MINOR").unwrap());
@@ -67,6 +68,7 @@ fn compile(nvcc: &Path, out: &Path, fatbin: &Path) -> (u32, String) {
         .with_src(PARAMS)
         .with_src(TYPES)
         .with_src(MAILBOX)
+        .with_src(PERMUTE_PLAN)
         .with_config(cbindgen::Config::from_file("kernels/params.toml").unwrap())
         .generate()
         .unwrap()

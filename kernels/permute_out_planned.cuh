@@ -6,9 +6,6 @@
 #pragma once
 #include "permute.cuh"
 
-// Of a plan's tables. Counted in these, their offsets fit in one register.
-constexpr uint64_t TABLE_ALIGNMENT = 128;
-
 template <class T> __device__ T *array_at(uint64_t base, uint64_t offset) {
   return opaque(reinterpret_cast<T *>(base + offset));
 }
@@ -57,7 +54,8 @@ template <class T, int E, int U> __device__ void permute_out_planned(const Plann
     if (p.scaling)
       each([&](int u, int e) { value[u][e] *= __ldca(reinterpret_cast<const T *>(p.scaling) + first + u); });
     each([&](int u, int e) {
-      sum[e] = fma(value[u][e], __ldca(array_at<T>(p.tables, scal[u] * TABLE_ALIGNMENT) + element[e]), sum[e]);
+      sum[e] =
+          fma(value[u][e], __ldca(array_at<T>(p.tables, uint64_t(scal[u]) * TABLE_ALIGNMENT) + element[e]), sum[e]);
     });
   }
   T *const data = reinterpret_cast<T *>(p.data) + __ldca(records + 4 * run.x + 3);

@@ -13,6 +13,9 @@ use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 use std::hash::Hash;
 
+/// Counted in these, a table's offset fits in one register of a kernel.
+pub const TABLE_ALIGNMENT: usize = 128;
+
 pub struct PermutePlan {
     shape: Shape,
     /// Offsets in the storage, which starts with the tables.
@@ -30,10 +33,9 @@ struct Tables {
 }
 
 impl Tables {
-    /// Aligned as `kernels/permute_out_planned.cuh` expects.
     fn append(&mut self, bytes: &[u8]) -> Result<usize> {
-        let offset = self.storage.len().next_multiple_of(128);
-        self.storage.try_reserve(bytes.len() + 128)?;
+        let offset = self.storage.len().next_multiple_of(TABLE_ALIGNMENT);
+        self.storage.try_reserve(bytes.len() + TABLE_ALIGNMENT)?;
         self.storage.resize(offset, 0);
         self.storage.extend_from_slice(bytes);
         Ok(offset)

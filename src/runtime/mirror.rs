@@ -72,7 +72,7 @@ impl Mirror {
     fn zero_from(&self, start: usize) -> Result {
         let bytes = self.bytes - start;
         let zeros = |base, space| RowCopy::new(Side::new(base + start, bytes, space), Side::ZEROS, bytes, 1);
-        let on_host = || routes::enqueue(&Queue::host()?, zeros(self.host, Space::Pageable));
+        let on_host = || routes::enqueue(&Queue::host(), zeros(self.host, Space::Pageable));
         let Some((device, _)) = self.device else { return on_host() };
         self.with_queue(None, |queue| {
             routes::enqueue(queue, zeros(device, Space::Device))?;
@@ -122,7 +122,7 @@ impl Mirror {
                     &Elementwise::fill(&View { address, space: Space::Device, ..host }, fill, weights),
                 )?;
                 self.upload(queue, filled..self.bytes)?;
-                Queue::host()?.backend().elementwise(&work, Stream::DEFAULT).and(queue.wait())
+                Queue::host().backend().elementwise(&work, Stream::DEFAULT).and(queue.wait())
             }
             _ => self.compute_and_upload(queue, &work),
         })
@@ -151,7 +151,7 @@ impl Mirror {
             return views::execute(queue, work).and_then(|()| self.upload(queue, 0..self.bytes));
         }
         queue.wait()?;
-        let (host, outer) = (Queue::host()?, work.nest.rank - 1);
+        let (host, outer) = (Queue::host(), work.nest.rank - 1);
         let axis = work.nest.axes[outer];
         // At least a tile's worth of rows, in case the source is transposed.
         let least = if work.nest.crossed(1).is_some() { 64 } else { 1 };

@@ -40,8 +40,8 @@ impl Queue {
         Ok(Self { context, order, timeline, _entered })
     }
 
-    pub fn host() -> Result<Self> {
-        Ok(Self::immediate(Context::host(), Order::Blocking))
+    pub fn host() -> Self {
+        Self::immediate(Context::host(), Order::Blocking)
     }
 
     /// Runs `work` in the context that owns the first device operand, or else in the caller's.
@@ -127,7 +127,7 @@ impl Queue {
     /// Runs `work` on the host, at this point in this queue's order.
     pub fn on_host(&self, work: impl FnOnce(&Self) -> Result) -> Result {
         self.wait()?;
-        work(&Self::host()?)
+        work(&Self::host())
     }
 
     pub fn wait(&self) -> Result {

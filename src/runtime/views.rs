@@ -149,7 +149,7 @@ pub(super) fn with_source_in_reach(
     }
     queue.refuse_pageable_in_capture(&work.spaces)?;
 
-    let host = Queue::host()?;
+    let host = Queue::host();
     let bytes = source.view.layout.packed().reach().end as usize;
     let scratch = if on_device(target) { queue } else { &host }.device_scratch(bytes)?;
     let packed = source.view.packed_at(scratch.place());

@@ -1,4 +1,4 @@
-//! Fills on the host. `kernels/view_operations.cuh` has the same formulas.
+//! Fills on the host. `kernels/view_operations.cuh` and `random.cuh` have the same formulas.
 
 use super::memory::slice_mut;
 use super::runs::{Buffer, Run, set_each, set_rows};
