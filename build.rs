@@ -1,10 +1,11 @@
-//! Compiles `kernels/` into one fatbin, and sets the shared library's link options.
+//! Compiles `kernels/` into a fatbin for each module, and sets the shared library's link options.
 
 use std::{env, fs, path::Path, path::PathBuf, process::Command};
 
 /// Machine code for 8.0 also runs on 8.6 and 8.9. Newer GPUs than these compile the PTX.
 const COMMON_ARCHITECTURES: [u32; 6] = [70, 75, 80, 90, 100, 120];
 const PTX_ARCHITECTURE: u32 = 90;
+const MODULES: [&str; 3] = ["copies", "view_rows", "view_transposes"];
 const PARAMS: &str = "src/backend/cuda/params.rs";
 const TYPES: &str = "src/types.rs";
 const MAILBOX: &str = "src/plan/fault.rs";
@@ -19,21 +20,24 @@ fn main() {
     println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,libuclmem.so.{abi},-z,nodelete");
 
     let out = PathBuf::from(env::var_os("OUT_DIR").unwrap());
-    let fatbin = out.join("kernels.fatbin");
     let nvcc = which::which(variable("NVCC").unwrap_or_else(|| "nvcc".into()));
     let mode = variable("UCL_KERNELS").map_or("auto".into(), |mode| mode.to_lowercase());
     let (nvcc_major, architectures) = match (mode.as_str(), nvcc) {
-        ("auto" | "on", Ok(nvcc)) => compile(&nvcc, &out, &fatbin),
+        ("auto" | "on", Ok(nvcc)) => compile(&nvcc, &out),
         ("on", Err(_)) => panic!("UCL_KERNELS=on needs nvcc: put it on PATH or name it in NVCC"),
         ("auto" | "off", _) => {
             println!("cargo::warning=building without GPU kernels (needs nvcc): only the CPU back end will work");
-            fs::write(&fatbin, []).unwrap();
+            MODULES.iter().for_each(|module| fs::write(fatbin(&out, module), []).unwrap());
             (0, "none".into())
         }
         _ => panic!("UCL_KERNELS is {mode:?}; expected on, off or auto"),
     };
     println!("cargo::rustc-env=UCL_NVCC_MAJOR={nvcc_major}");
     println!("cargo::rustc-env=UCL_ARCHITECTURES={architectures}");
+}
+
+fn fatbin(out: &Path, module: &str) -> PathBuf {
+    out.join(module).with_extension("fatbin")
 }
 
 fn variable(name: &str) -> Option<String> {
@@ -63,7 +67,7 @@ fn architectures(nvcc: &Path) -> (Vec<u32>, u32) {
 }
 
 /// Returns nvcc's major version and the names of what it built.
-fn compile(nvcc: &Path, out: &Path, fatbin: &Path) -> (u32, String) {
+fn compile(nvcc: &Path, out: &Path) -> (u32, String) {
     cbindgen::Builder::new()
         .with_src(PARAMS)
         .with_src(TYPES)
@@ -75,14 +79,18 @@ fn compile(nvcc: &Path, out: &Path, fatbin: &Path) -> (u32, String) {
         .write_to_file(out.join("params.h"));
 
     let (machine_code, ptx) = architectures(nvcc);
-    let mut command = Command::new(nvcc);
-    command.arg("-ccbin").arg(cc::Build::new().cpp(true).get_compiler().path());
-    // Fused multiply-adds are written out where they are meant, so that both back ends round alike.
-    command.args(["--fatbin", "-std=c++17", "-O3", "--fmad=false", "--threads=0", "-Xfatbin=-compress-all"]);
-    command.args(["-Werror=all-warnings", "-Wno-deprecated-gpu-targets"]);
-    command.args(machine_code.iter().map(|number| format!("-gencode=arch=compute_{number},code=sm_{number}")));
-    command.arg(format!("-gencode=arch=compute_{ptx},code=compute_{ptx}"));
-    output_of(command.arg("-I").arg(out).arg("-o").arg(fatbin).arg("kernels/entry_points.cu"));
+    for module in MODULES {
+        let mut command = Command::new(nvcc);
+        command.arg("-ccbin").arg(cc::Build::new().cpp(true).get_compiler().path());
+        // Fused multiply-adds are written out where they are meant, so that both back ends round alike.
+        command.args(["--fatbin", "-std=c++17", "-O3", "--fmad=false", "--threads=0", "-Xfatbin=-compress-all"]);
+        command.args(["-Werror=all-warnings", "-Wno-deprecated-gpu-targets"]);
+        command.args(machine_code.iter().map(|number| format!("-gencode=arch=compute_{number},code=sm_{number}")));
+        command.arg(format!("-gencode=arch=compute_{ptx},code=compute_{ptx}"));
+        output_of(
+            command.arg("-I").arg(out).arg("-o").arg(fatbin(out, module)).arg(format!("kernels/modules/{module}.cu")),
+        );
+    }
 
     let version = output_of(Command::new(nvcc).arg("--version"));
     let major = version.split("release ").nth(1).and_then(|rest| rest.split('.').next()?.parse().ok());

@@ -76,16 +76,21 @@ struct Sampler {
 
 // Beyond the driver's own start, which comes first.
 void time_first_calls() {
-  const Case job{"start-up", "first allocation and kernel"};
+  const auto time_first = [](const char *name, const std::function<void()> &work) {
+    const Case job{"start-up", name};
+    const double us = time_us([&] { work(), OK(ucl_stream_sync(nullptr)); });
+    if (wanted(job)) report(job, "uclmem", Ours, us);
+  };
   cudaFree(nullptr);
-  const double us = time_us([] {
-    void *block;
-    OK(ucl_device_alloc(&block, MIB));
-    OK(ucl_zero_2d(block, 100, 10, 100));
-    OK(ucl_stream_sync(nullptr));
-    OK(ucl_device_free(block));
-  });
-  if (wanted(job)) report(job, "uclmem", Ours, us);
+  ucl_view rows = {nullptr, UCL_TYPE_F32, 2, {256, 256}, {256, 1}},
+           columns = {nullptr, UCL_TYPE_F32, 2, {256, 256}, {1, 256}};
+  time_first("first allocation and kernel",
+             [&] { OK(ucl_device_alloc(&rows.data, MIB)), OK(ucl_zero_2d(rows.data, 100, 10, 100)); });
+  columns.data = static_cast<char *>(rows.data) + MIB / 2;
+  // Each of these loads more kernels.
+  time_first("then, first arithmetic on a view", [&] { OK(ucl_view_apply(&rows, UCL_OP_ADD, &rows)); });
+  time_first("then, first transpose", [&] { OK(ucl_view_apply(&columns, UCL_OP_ASSIGN, &rows)); });
+  OK(ucl_device_free(rows.data));
 }
 
 void keep_gpu_busy(const std::atomic<bool> &stop) {

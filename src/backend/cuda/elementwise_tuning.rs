@@ -32,7 +32,7 @@ const RAGGED_COUNT_FROM: usize = 1 << 22;
 /// A thread takes more than one unit only once each processor has this many blocks.
 const BLOCKS_PER_PROCESSOR: usize = 4;
 
-/// The name in `kernels/entry_points.cu` for an element type. Signed integers share the unsigned ones' kernels.
+/// The name in `kernels/modules/` for an element type. Signed integers share the unsigned ones' kernels.
 macro_rules! named {
     ($prefix:literal, $element:expr) => {
         match $element {

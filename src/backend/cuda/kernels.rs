@@ -18,9 +18,24 @@ pub const ARCHITECTURES: &str = env!("UCL_ARCHITECTURES");
 
 #[repr(align(16))]
 struct Aligned<T: ?Sized>(T);
-static FATBIN: &Aligned<[u8]> = &Aligned(*include_bytes!(concat!(env!("OUT_DIR"), "/kernels.fatbin")));
 
-/// The parts of a name in `kernels/entry_points.cu`.
+/// A file of `kernels/modules/`. Loading one takes time in proportion to its size, so a program loads only those it uses.
+struct Module {
+    fatbin: &'static Aligned<[u8]>,
+    library: Mutex<usize>,
+}
+
+macro_rules! module {
+    ($name:literal) => {{
+        static MODULE: Module = Module {
+            fatbin: &Aligned(*include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".fatbin"))),
+            library: Mutex::new(0),
+        };
+        &MODULE
+    }};
+}
+
+/// The parts of a name in `kernels/modules/`.
 pub type Name = (&'static str, &'static str);
 
 #[derive(Clone, Copy)]
@@ -37,12 +52,16 @@ pub struct Grid {
     pub shared_bytes: usize,
 }
 
-/// One library serves every context, and outlives them.
-fn library() -> Result<sys::CUlibrary> {
-    static LIBRARY: Mutex<usize> = Mutex::new(0);
-    let mut library = LIBRARY.lock();
+/// A library serves every context, and outlives them.
+fn library((family, _): Name) -> Result<sys::CUlibrary> {
+    let module = match family {
+        "view_tiles" | "view_bands" | "view_squares" => module!("view_transposes"),
+        _ if family.starts_with("view_") => module!("view_rows"),
+        _ => module!("copies"),
+    };
+    let mut library = module.library.lock();
     if *library == 0 {
-        let code = FATBIN.0.as_ptr().cast();
+        let code = module.fatbin.0.as_ptr().cast();
         let loaded = cu_get!(|out| cuLibraryLoadData(out, code, null_mut(), null_mut(), 0, null_mut(), null_mut(), 0));
         *library = loaded? as usize;
     }
@@ -53,7 +72,7 @@ impl Cuda {
     #[cold]
     fn load(&self, name: Name) -> Result<Function> {
         let text = CString::new(format!("{}_{}", name.0, name.1)).expect("kernel names hold no NUL");
-        let handle = library()
+        let handle = library(name)
             .and_then(|library| cu_get!(|kernel| cuLibraryGetKernel(kernel, library, text.as_ptr())))
             .and_then(|kernel| cu_get!(|function| cuKernelGetFunction(function, kernel)))
             .map_err(|cause| {
