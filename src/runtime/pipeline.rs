@@ -6,7 +6,7 @@
 use super::context::Event;
 use super::queue::Queue;
 use super::rings::{RING_BYTES, Ring};
-use crate::backend::cpu::rows::{copy_byte_range, pack_for_device};
+use crate::backend::cpu::rows::{copy_byte_range, pack_for_device, pack_into_cache};
 use crate::backend::cpu::{streaming, workers};
 use crate::error::Result;
 use crate::plan::rows::{RowCopy, Side};
@@ -104,7 +104,11 @@ impl Transfer<'_> {
         let packed = Side::new(slot - bytes.start, self.copy.row_bytes, Space::Pinned);
         let mailbox = self.queue.backend().mailbox();
         if self.is_upload {
-            pack_for_device(&RowCopy { target: packed, ..*self.copy }, bytes, mailbox);
+            // Threads that are ahead of the link have time to spare, and memory's bandwidth is what holds it back.
+            let slots = self.finished.len();
+            let is_ahead = limit < self.pieces && limit - piece < slots * 3 / 4;
+            let pack = if is_ahead && streaming::can_demote() { pack_into_cache } else { pack_for_device };
+            pack(&RowCopy { target: packed, ..*self.copy }, bytes, mailbox);
         } else {
             let past_cache = self.copy.bytes() >= streaming::PAYS_FROM;
             copy_byte_range(&RowCopy { source: packed, ..*self.copy }, bytes, past_cache, mailbox);

@@ -56,19 +56,31 @@ pub fn copy_byte_range(copy: &RowCopy, bytes: Range<usize>, past_cache: bool, ma
     piece(whole.end * size..bytes.end);
 }
 
+/// How much is packed at once, which stays in L1.
+const PART_BYTES: usize = 16 << 10;
+
 /// As `copy_byte_range` for a dense target that a device is about to read. It would have to fetch each line that a core
 /// still holds, at less than half the speed.
 pub fn pack_for_device(copy: &RowCopy, bytes: Range<usize>, mailbox: &Mailbox) {
     if copy.row_bytes >= 8 * streaming::MIN_BYTES || bytes.len() < streaming::MIN_BYTES {
         return copy_byte_range(copy, bytes, true, mailbox);
     }
-    let (stores, mut packed) = (streaming::Stores, MaybeUninit::<[u8; 16 << 10]>::uninit());
+    let (stores, mut packed) = (streaming::Stores, MaybeUninit::<[u8; PART_BYTES]>::uninit());
     let (address, room) = (packed.as_mut_ptr() as usize, size_of_val(&packed));
     for start in bytes.clone().step_by(room) {
         let part = start..bytes.end.min(start + room);
         let target = Side { base: address - start, ..copy.target };
         copy_byte_range(&RowCopy { target, ..*copy }, part.clone(), false, mailbox);
         stores.copy(copy.target.base + start, address, part.len());
+    }
+}
+
+/// As `pack_for_device`, but leaves the bytes in the shared cache. That takes this thread half as long again, and saves
+/// two trips to memory.
+pub fn pack_into_cache(copy: &RowCopy, bytes: Range<usize>, mailbox: &Mailbox) {
+    for part in bytes.clone().step_by(PART_BYTES).map(|start| start..bytes.end.min(start + PART_BYTES)) {
+        copy_byte_range(copy, part.clone(), false, mailbox);
+        streaming::demote(copy.target.base + part.start..copy.target.base + part.end);
     }
 }
 

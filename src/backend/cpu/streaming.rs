@@ -1,6 +1,7 @@
-//! Copies that write past the cache, which saves reading the target first.
+//! Writes that do not stay in the core's cache. Those that go past every cache also save reading the target first.
 
 use super::rows::move_bytes;
+use std::ops::Range;
 
 /// In shorter rows, the partial lines at both ends cost more than the rest saves.
 pub const MIN_BYTES: usize = 512;
@@ -9,6 +10,32 @@ pub const PAYS_FROM: usize = 32 << 20;
 
 /// Its stores are ordered with later ones, as ordinary stores are, once it is dropped.
 pub struct Stores;
+
+/// Whether `demote` does anything.
+pub fn can_demote() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    {
+        use std::arch::x86_64::{__cpuid_count, __get_cpuid_max};
+        // SAFETY: every x86-64 processor has the instruction. Newer compilers know that.
+        #[allow(unused_unsafe)]
+        static HAS_CLDEMOTE: std::sync::LazyLock<bool> =
+            std::sync::LazyLock::new(|| unsafe { __get_cpuid_max(0).0 >= 7 && __cpuid_count(7, 0).ecx & 1 << 25 != 0 });
+        *HAS_CLDEMOTE
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    false
+}
+
+/// Moves lines from this core's cache to the one that all share.
+pub fn demote(addresses: Range<usize>) {
+    for _line in addresses.step_by(64) {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: it is a hint, which never faults, and which older processors take for a no-op.
+        unsafe {
+            std::arch::asm!("cldemote [{}]", in(reg) _line, options(nostack, readonly, preserves_flags))
+        };
+    }
+}
 
 #[cfg(target_arch = "x86_64")]
 impl Stores {
