@@ -19,6 +19,13 @@ const DIRECT_RUN_BYTES: usize = 64 << 10;
 const CROSSED_ROWS: usize = 32;
 const CROSSED_ROW_BYTES: usize = size_of::<Buffer>() / CROSSED_ROWS;
 
+/// Whether a crossed source can be read where it lies: it fits in L2, and the lines of one column fit in L1. Those that
+/// are a power of two apart share few of its sets.
+fn stays_in_cache(nest: &Nest, source_bytes: usize) -> bool {
+    let spacing = 1 << nest.axes[0].step.source.trailing_zeros().clamp(6, 12);
+    nest.count() <= (512 << 10) / source_bytes && nest.axes[0].extent * spacing <= 32 << 10
+}
+
 /// Whether the nest's rows are worked on where they lie.
 fn is_direct(work: &Elementwise, nest: &Nest) -> bool {
     let ([target, source], step) = (work.types, nest.axes[0].step);
@@ -60,7 +67,7 @@ pub fn run(work: &Elementwise, mailbox: &Mailbox) {
 #[inline(never)]
 fn run_in_tiles(work: &Elementwise, mailbox: &Mailbox) {
     let [target_bytes, source_bytes] = work.types.map(|element| element.bytes());
-    let crossed = work.nest.crossed(SHORT_ROW);
+    let crossed = work.nest.crossed(SHORT_ROW).filter(|nest| !stays_in_cache(nest, source_bytes));
     let mut nest = crossed.unwrap_or(work.nest);
     lengthen_rows(&mut nest.axes);
     let is_streamed = is_streamed(work, &nest);
