@@ -94,10 +94,7 @@ TEST(overlapping_views_read_before_they_write) {
     for_each_element(extents, [&](const Numbers &at, int64_t number) {
       char *target = whole.memory.model + dst_start + number * to.bytes;
       const char *source = &before[src_start + dot(at, strides.data()) * to.bytes];
-      if (op == UCL_OP_ASSIGN && to.id == from.id)
-        memcpy(target, source, to.bytes);
-      else
-        store(to, target, result_of(to, op, load(to, target), converted(to, load(from, source))));
+      apply_to_element(to, target, op, from, source);
     });
     OK(ucl_view_apply(&dst, op, &src));
   }
