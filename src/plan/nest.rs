@@ -44,6 +44,11 @@ pub struct Axis {
 
 impl Axis {
     pub const SINGLE: Self = Self { extent: 1, step: Position { target: 0, source: 0, index: 0 } };
+
+    /// The position of each of its elements.
+    pub fn positions_from(self, first: Position) -> impl Iterator<Item = Position> {
+        (0..self.extent).map(move |element| first + self.step * element)
+    }
 }
 
 /// Never empty. The innermost axis comes first, and those past the rank have one element.

@@ -49,12 +49,13 @@ pub(super) fn between(queue: &Queue, source: &Located, copy: RowCopy, overlap: b
     let Some(other) = source.home.filter(|&home| home != queue.context) else {
         return routes::execute(queue, copy, overlap);
     };
-    // The visits order the driver's copy after and before the source's own default stream.
-    queue.visit(other, |_| Ok(()))?;
-    if let Some(copied) =
-        routes::by_the_driver(queue, &copy).filter(|copied| !copied.as_ref().is_err_and(routes::is_refusal))
-    {
-        return copied.and_then(|()| queue.context.fence(Some(queue.stream()))?.precede(other, Stream::DEFAULT));
+    queue.refuse_capture("memory of another context")?;
+    if copy.as_rectangle().is_some() {
+        // The driver's copy goes after and before the work on the source's own default stream.
+        queue.visit(other, |_| Ok(()))?;
+        if routes::try_the_driver(queue, &copy)? {
+            return queue.context.fence(Some(queue.stream()))?.precede(other, Stream::DEFAULT);
+        }
     }
     let lists = HostLists::resolve(queue, &copy)?;
     let Some(copy) = lists.apply(copy) else { return Ok(()) };

@@ -43,8 +43,7 @@ pub fn copy(queue: &Queue, copy: RowCopy) -> Result {
 
 /// The driver has pinned memory of its own for when the pipeline can get none.
 fn without_pinning(queue: &Queue, copy: &RowCopy, cause: Error) -> Result {
-    let retried = if cause.status() == Status::OutOfMemory { routes::by_the_driver(queue, copy) } else { None };
-    retried.unwrap_or(Err(cause))
+    if cause.status() == Status::OutOfMemory && routes::try_the_driver(queue, copy)? { Ok(()) } else { Err(cause) }
 }
 
 fn transfer(queue: &Queue, copy: RowCopy) -> Result {
@@ -55,11 +54,8 @@ fn transfer(queue: &Queue, copy: RowCopy) -> Result {
             false => routes::by_way_of_scratch(queue, copy, routes::SCRATCH_BYTES),
         };
     }
-    if let Some(rectangle) = copy.as_rectangle().filter(|_| (2..=DRIVER_ROWS).contains(&copy.rows)) {
-        match queue.backend().copy_rectangle(&rectangle, queue.stream()) {
-            Err(error) if routes::is_refusal(&error) => {}
-            result => return result,
-        }
+    if (2..=DRIVER_ROWS).contains(&copy.rows) && routes::try_the_driver(queue, &copy)? {
+        return Ok(());
     }
     let packed = queue.pinned_scratch(copy.bytes())?;
     let [pack, unpack] = copy.through(packed.address, Space::Pinned);

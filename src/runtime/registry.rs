@@ -73,8 +73,12 @@ pub(super) fn slab_at(address: usize) -> Option<Slab> {
 
 /// The block that `address` is in, if that is uclmem's.
 pub fn own_block(name: &'static str, address: usize) -> Result<Option<(Slab, Block)>> {
-    let is_own = Located::find(name, address, 0)?.owner.is_some();
-    Ok(is_own.then(|| slab_at(address)).flatten().and_then(|slab| Some((slab, slab.block_at(address)?))))
+    let region = Region::at(name, address)?;
+    if region.owner.is_none() && checking::is_on() {
+        checking::refuse_freed(name, address)?;
+    }
+    let block = Block { address: region.start, bytes: region.bytes };
+    Ok(region.living_owner().and_then(|_| slab_at(address)).map(|slab| (slab, block)))
 }
 
 /// A live block, whose context may have died unnoticed. Or, without an owner, addresses that are not uclmem's.

@@ -70,12 +70,15 @@ fn on_host(queue: &Queue, copy: RowCopy, overlap: bool) -> Result {
     }
 }
 
-/// By the driver's own call, which reaches other contexts and stages pageable memory itself. None if it has no such call.
-pub fn by_the_driver(queue: &Queue, copy: &RowCopy) -> Option<Result> {
-    copy.as_rectangle().map(|rectangle| match copy.is_linear() {
-        true => queue.backend().copy_linear(copy, Order::On(queue.stream())),
-        false => queue.backend().copy_rectangle(&rectangle, queue.stream()),
-    })
+/// By the driver's own call, which reaches other contexts and stages pageable memory itself. False if it has no such
+/// call, or refuses this one.
+pub fn try_the_driver(queue: &Queue, copy: &RowCopy) -> Result<bool> {
+    let copied = match copy.as_rectangle() {
+        Some(_) if copy.is_linear() => queue.backend().copy_linear(copy, Order::On(queue.stream())),
+        Some(rectangle) => queue.backend().copy_rectangle(&rectangle, queue.stream()),
+        None => return Ok(false),
+    };
+    copied.map(|()| true).or_else(|error| if is_refusal(&error) { Ok(false) } else { Err(error) })
 }
 
 /// A copy without overlap that is not for the host alone.

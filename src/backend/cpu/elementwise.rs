@@ -109,16 +109,12 @@ fn runs(work: &Elementwise, at: Position, Axis { extent: len, step }: Axis) -> (
     (run(work.types[0], at.target, step.target), run(work.types[1], at.source, step.source), indices)
 }
 
-fn row_starts(corner: Position, rows: Axis) -> impl Iterator<Item = Position> {
-    (0..rows.extent).map(move |row| corner + rows.step * row)
-}
-
 fn run_tile(work: &Elementwise, corner: Position, [along, across]: [Axis; 2], mailbox: &Mailbox) {
     let (target, source, indices) = runs(work, corner, along);
     match &work.action {
         Action::Fill(fill) => patterns::fill(fill, target, indices, across),
         _ if work.is_bit_copy() => target.copy_rows_from(source, across),
-        _ => row_starts(corner, across).for_each(|at| {
+        _ => across.positions_from(corner).for_each(|at| {
             let (target, source, indices) = runs(work, at, along);
             with_wide!(target.element, |W| run_pair::<W>(work, target, source, indices, mailbox));
         }),
@@ -128,8 +124,8 @@ fn run_tile(work: &Elementwise, corner: Position, [along, across]: [Axis; 2], ma
 /// Source rows that are a power of two apart would evict each other if they were read a column at a time.
 fn run_crossed_tile(work: &Elementwise, corner: Position, [mut along, mut across]: [Axis; 2], mailbox: &Mailbox) {
     // The hardware does not foresee so many short runs.
-    row_starts(corner, along).for_each(|at| runs(work, at, across).1.prefetch());
-    row_starts(corner, across).for_each(|at| runs(work, at, along).0.prefetch());
+    along.positions_from(corner).for_each(|at| runs(work, at, across).1.prefetch());
+    across.positions_from(corner).for_each(|at| runs(work, at, along).0.prefetch());
     let (mut rows, source) = (Buffer::new(), runs(work, corner, across).1);
     let staged = Axis { step: Position { target: CROSSED_ROW_BYTES as i64, ..along.step }, ..along };
     source.dense_at(rows.address()).copy_rows_from(source, staged);
@@ -145,7 +141,7 @@ fn stream_tile(
     stores: &streaming::Stores,
 ) {
     let mut row = Buffer::new();
-    for (target, _, indices) in row_starts(corner, across).map(|at| runs(work, at, along)) {
+    for (target, _, indices) in across.positions_from(corner).map(|at| runs(work, at, along)) {
         patterns::fill(fill, target.dense_at(row.address()), indices, Axis::SINGLE);
         stores.copy(target.address, row.address(), target.len * target.element.bytes());
     }

@@ -3,7 +3,7 @@
 use super::memory::slice_mut;
 use super::runs::{Buffer, Run, set_each, set_rows};
 use crate::plan::fill::{Fill, random_word};
-use crate::plan::nest::Axis;
+use crate::plan::nest::{Axis, Position};
 use crate::plan::number::{Number, Wide, with_wide};
 use crate::types::{Pattern, Type};
 use std::f32::consts::{FRAC_1_SQRT_2, LN_2, PI};
@@ -41,9 +41,8 @@ pub fn fill(fill: &Fill, target: Run, indices: Indices, rows: Axis) {
     if !fill.is_random() && target.is_plain() {
         return with_wide!(target.element, |W| affine::<W>(fill, target, target.address, indices, rows));
     }
-    for offset in (0..rows.extent).map(|row| rows.step * row) {
-        let run = Run { address: target.address.wrapping_add_signed(offset.target as isize), ..target };
-        fill_run(fill, run, Indices { first: indices.first.wrapping_add(offset.index), ..indices });
+    for at in rows.positions_from(Position { target: target.address as i64, source: 0, index: indices.first }) {
+        fill_run(fill, Run { address: at.target as usize, ..target }, Indices { first: at.index, ..indices });
     }
 }
 

@@ -137,9 +137,9 @@ impl Part<'_> {
 
     #[inline(never)]
     fn copy<const N: usize, T: Finder, S: Finder>(&self, target_rows: T, source_rows: S) {
-        let RowCopy { target, mut source, row_bytes, .. } = *self.copy;
-        if source.is_zeros() && N > 0 {
-            source.base = ZEROS.as_ptr() as usize;
+        let RowCopy { target, source, row_bytes, .. } = *self.copy;
+        if N > 0 && !T::IS_RANDOM && source.is_zeros() {
+            return zero_rows::<N>(target, self.rows.clone(), row_bytes);
         }
         let ((to, to_pitch), (from, from_pitch)) = ((target.base, target.pitch), (source.base, source.pitch));
         let addresses = move |rows: (usize, usize)| (to + rows.0 * to_pitch, from + rows.1 * from_pitch);
@@ -147,9 +147,6 @@ impl Part<'_> {
             let stores = streaming::Stores;
             return self
                 .walk::<N, T, S>(target_rows, source_rows, addresses, |(to, from)| stores.copy(to, from, row_bytes));
-        }
-        if N > 0 && !T::IS_RANDOM && self.copy.source.is_zeros() {
-            return zero_rows::<N>(target, self.rows.clone(), row_bytes);
         }
         self.walk::<N, T, S>(target_rows, source_rows, addresses, move |(to, from)| move_row::<N>(to, from, row_bytes));
     }

@@ -103,7 +103,7 @@ impl Run {
     /// As `copy_from`, for the first of `rows` and the others.
     pub fn copy_rows_from(self, source: Self, rows: Axis) {
         let first = Position { target: self.address as i64, source: source.address as i64, index: 0 };
-        let starts = (0..rows.extent).map(move |row| first + rows.step * row);
+        let starts = rows.positions_from(first);
         match self.element.bytes() {
             bytes if self.is_dense() && source.is_dense() => {
                 starts.for_each(|at| super::rows::move_bytes(at.target as usize, at.source as usize, self.len * bytes));

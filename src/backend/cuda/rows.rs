@@ -1,9 +1,10 @@
 //! Row copies: by the copy engines, or by the kernels in `kernels/rows.cuh`.
 
+use super::Cuda;
 use super::driver::{cu, raw_stream};
 use super::kernels::Grid;
 use super::params::*;
-use super::{Cuda, tuning};
+use super::tuning::{self, RowUnits};
 use crate::backend::cpu::memory::slice;
 use crate::error::Result;
 use crate::plan::image::{Corner, RectangleCopy};
@@ -85,8 +86,7 @@ impl Cuda {
         })
     }
 
-    fn rows_params(&self, copy: &RowCopy) -> Result<RowsParams> {
-        let tuning::RowUnits { units, alignment, .. } = tuning::row_units(copy);
+    fn rows_params(&self, copy: &RowCopy, &RowUnits { units, alignment, .. }: &RowUnits) -> Result<RowsParams> {
         Ok(RowsParams {
             target: self.side_params(&copy.target)?,
             source: self.side_params(&copy.source)?,
@@ -102,21 +102,28 @@ impl Cuda {
         })
     }
 
-    fn launch_rows<P>(&self, family: &'static str, copy: &RowCopy, rows: usize, params: &P, stream: Stream) -> Result {
-        let units = tuning::row_units(copy);
+    fn launch_rows<P>(
+        &self,
+        family: &'static str,
+        units: &RowUnits,
+        rows: usize,
+        params: &P,
+        stream: Stream,
+    ) -> Result {
         self.launch((family, units.kernel), grid(rows * units.units, units.per_thread), params, stream)
     }
 
     pub(super) fn run_rows(&self, copy: &RowCopy, stream: Stream) -> Result {
-        let params = self.rows_params(copy)?;
+        let units = &tuning::row_units(copy);
+        let params = self.rows_params(copy, units)?;
         if let Some(family) = tuning::link_family(copy) {
             // One more thread, for a host side that starts within a word.
             let threads = copy.bytes().div_ceil(16) + 1;
-            return self.launch((family, tuning::row_units(copy).kernel), grid(threads, 1), &params, stream);
+            return self.launch((family, units.kernel), grid(threads, 1), &params, stream);
         }
         let inline = [copy.target.list, copy.source.list].map(|list| list.filter(|list| list.space == Space::Pageable));
         if inline == [None, None] {
-            return self.launch_rows(tuning::row_family(&params), copy, copy.rows, &params, stream);
+            return self.launch_rows(tuning::row_family(&params), units, copy.rows, &params, stream);
         }
         let mut params = InlineRowsParams { copy: params, lists: [0; INLINE_LIST_BYTES] };
         let mut offset = 0;
@@ -128,12 +135,13 @@ impl Cuda {
                 offset += bytes.len();
             }
         }
-        self.launch_rows("rows_inline", copy, copy.rows, &params, stream)
+        self.launch_rows("rows_inline", units, copy.rows, &params, stream)
     }
 
     pub(super) fn run_last_rows(&self, copy: &RowCopy, claims: Claims, scratch: usize, stream: Stream) -> Result {
         let (table, winners) = (scratch as u64, (scratch + 4 * claims.slots) as u64);
-        let params = ClaimParams { copy: self.rows_params(copy)?, table, winners, hash_bits: claims.hash_bits };
+        let units = &tuning::row_units(copy);
+        let params = ClaimParams { copy: self.rows_params(copy, units)?, table, winners, hash_bits: claims.hash_bits };
         cu!(cuMemsetD32Async(table, u32::MAX, claims.slots, raw_stream(stream)))?;
         self.launch(("claims", "claim"), grid(copy.rows, 1), &params, stream)?;
         if claims.slots == 0 {
@@ -153,6 +161,6 @@ impl Cuda {
             self.launch(("claims", "winners"), grid(copy.rows, 1), &params, stream)?;
             RowsParams { order: winners, ..params.copy }
         };
-        self.launch_rows(tuning::row_family(&winning_rows), copy, winning_rows.rows as usize, &winning_rows, stream)
+        self.launch_rows(tuning::row_family(&winning_rows), units, winning_rows.rows as usize, &winning_rows, stream)
     }
 }
