@@ -5,6 +5,7 @@
 #![forbid(unsafe_code)]
 
 mod alloc;
+mod back_off;
 mod free;
 mod graphs;
 mod heap;
@@ -125,18 +126,7 @@ impl<F: Fence> Pool<F> {
 
     #[inline]
     fn lock(&self) -> MutexGuard<'_, Inner<F>> {
-        self.inner.try_lock().unwrap_or_else(|| self.lock_after_a_while())
-    }
-
-    /// The lock is held for far less time than handing it, and the pool's cache lines, to another core takes. So
-    /// waiters stand back, for up to some hundred microseconds in all, and let one thread get through a run of calls.
-    #[cold]
-    fn lock_after_a_while(&self) -> MutexGuard<'_, Inner<F>> {
-        let retry = |attempt: usize| {
-            (0..16 << attempt.min(6)).for_each(|_| std::hint::spin_loop());
-            self.inner.try_lock()
-        };
-        (0..16).find_map(retry).unwrap_or_else(|| self.inner.lock())
+        self.inner.try_lock().unwrap_or_else(|| back_off::lock(&self.inner))
     }
 
     pub fn stats(&self) -> PoolStats {
