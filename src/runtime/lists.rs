@@ -4,7 +4,7 @@ use super::context::Context;
 use super::queue::{Queue, Scratch};
 use super::{checking, routes};
 use crate::backend::INLINE_LIST_BYTES;
-use crate::backend::cpu::rows::{indices, move_bytes};
+use crate::backend::cpu::rows::{indices, move_bytes, pack_for_device};
 use crate::error::{Result, error};
 use crate::host_vec::try_vec;
 use crate::plan::fault::{FAULT_SOURCE_INDEX, FAULT_TARGET_INDEX};
@@ -101,6 +101,8 @@ pub fn stage<'a>(queue: &'a Queue, copy: &mut RowCopy) -> Result<Vec<Scratch<'a>
     // A kernel may read an index once for each warp of its row, so only small copies read lists across the link.
     const IN_PLACE_COPY_BYTES: usize = 1 << 20;
     const SNAPSHOT_BYTES: usize = 1 << 20;
+    // From here, the link's slow reading of lines that a core holds costs more than writing them to memory.
+    const PAST_CACHE_BYTES: usize = 32 << 10;
 
     let rows = copy.rows;
     if let Some(list) = copy
@@ -125,7 +127,11 @@ pub fn stage<'a>(queue: &'a Queue, copy: &mut RowCopy) -> Result<Vec<Scratch<'a>
         let (bytes, mut place) = (rows * list.index_bytes, (list.address, list.space));
         if bytes <= SNAPSHOT_BYTES || queue.is_captured() {
             let snapshot = queue.pinned_scratch(bytes)?;
-            move_bytes(snapshot.address, list.address, bytes);
+            if bytes >= PAST_CACHE_BYTES {
+                pack_for_device(&RowCopy::linear(snapshot.place(), place, bytes), 0..bytes, queue.backend().mailbox());
+            } else {
+                move_bytes(snapshot.address, list.address, bytes);
+            }
             place = snapshot.place();
             staged.push(snapshot);
         }

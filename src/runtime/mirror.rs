@@ -7,6 +7,7 @@ use super::queue::Queue;
 use super::registry::Located;
 use super::views::{self, Found};
 use super::{routes, select};
+use crate::backend::cpu::workers;
 use crate::error::{Result, Status, ensure};
 use crate::plan::elementwise::{Action, Elementwise};
 use crate::plan::fill::Fill;
@@ -18,9 +19,11 @@ use std::ops::Range;
 /// Measured on an H200 with 16 cores. Each part wakes the workers again, which takes about 100 us, and the last part's
 /// upload overlaps nothing.
 const PARTS: usize = 8;
-const LEAST_PART_BYTES: usize = 8 << 20;
+const SHARED_PART_BYTES: usize = 8 << 20;
+/// Without workers, a part only has to repay its call to the driver.
+const LEAST_PART_BYTES: usize = 128 << 10;
 /// Under this, an upload ends sooner than a kernel does.
-const DEVICE_FILL_FROM: usize = 256 << 10;
+const DEVICE_FILL_FROM: usize = 32 << 10;
 /// A new block is seldom in the cache, and then the link zeroes it sooner than one thread does, or several wake.
 const ZEROED_ACROSS_LINK: Range<usize> = 32 << 10..4 << 20;
 
@@ -155,7 +158,9 @@ impl Mirror {
         let axis = work.nest.axes[outer];
         // At least a tile's worth of rows, in case the source is transposed.
         let least = if work.nest.crossed(1).is_some() { 64 } else { 1 };
-        let rows = ((self.bytes / PARTS).max(LEAST_PART_BYTES) / axis.step.target as usize).max(least);
+        let is_shared = workers::threads_for(2 * self.bytes) > 1;
+        let part_bytes = (self.bytes / PARTS).max(if is_shared { SHARED_PART_BYTES } else { LEAST_PART_BYTES });
+        let rows = (part_bytes / axis.step.target as usize).max(least);
         let mut sent = 0;
         for start in (0..axis.extent).step_by(rows) {
             let end = axis.extent.min(start + rows);
