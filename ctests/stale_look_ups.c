@@ -27,6 +27,7 @@ TEST(a_freed_block_is_refused) {
     OK(ucl_zero(block, 4 * KIB));
     OK(ucl_device_sync());
     on_another_thread(is_async ? free_on_stream : free_plainly);
+    FAILS(ucl_zero_async(block, 1, stream), UCL_STATUS_INVALID_POINTER, "freed");
     FAILS(ucl_zero(block, 1), UCL_STATUS_INVALID_POINTER, "freed");
   }
   destroy_stream();
@@ -36,6 +37,7 @@ TEST(a_resized_block_has_its_new_size) {
   OK(ucl_device_alloc(&block, 4 * KIB));
   OK(ucl_zero(block, 4 * KIB));
   on_another_thread(shrink);
+  FAILS(ucl_zero_async(block, KIB + 1, NULL), UCL_STATUS_OUT_OF_BOUNDS, "has 1024 left");
   FAILS(ucl_zero(block, KIB + 1), UCL_STATUS_OUT_OF_BOUNDS, "has 1024 left");
   free_plainly();
 }
@@ -55,7 +57,10 @@ TEST(an_address_from_elsewhere_may_become_a_block) {
 TEST(a_destroyed_stream_is_refused_on_the_cpu) {
   if (on_gpu()) return;
   OK(ucl_stream_create(&stream, UCL_STREAM_NON_BLOCKING));
-  OK(ucl_stream_sync(stream));
+  OK(ucl_device_alloc(&block, KIB));
+  OK(ucl_zero_async(block, KIB, stream));
   on_another_thread(destroy_stream);
+  FAILS(ucl_zero_async(block, KIB, stream), UCL_STATUS_INVALID_HANDLE, "not a live stream");
+  free_plainly();
   FAILS(ucl_stream_sync(stream), UCL_STATUS_INVALID_HANDLE, "not a live stream");
 }

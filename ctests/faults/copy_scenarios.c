@@ -33,6 +33,26 @@ SCENARIO(pinned_copies, 0) {
   STEP(ucl_host_free(pinned));
 }
 
+/* The second round finds its blocks among the thread's recent ones. */
+SCENARIO(linear_copies_on_a_stream, 0) {
+  unsigned char *pinned, *device;
+  ucl_stream stream;
+  STEP(ucl_stream_create(&stream, UCL_STREAM_NON_BLOCKING));
+  STEP(ucl_host_alloc((void **)&pinned, KIB, UCL_HOST_PINNED));
+  STEP(ucl_device_alloc((void **)&device, KIB));
+  for (int round = 0; round < 2; round++) {
+    memset(pinned, 0, KIB);
+    STEP(ucl_zero_async(device, KIB, stream));
+    STEP(ucl_memcpy_async(device, sample, KIB, stream));
+    STEP(ucl_memcpy_async(pinned, device, KIB, stream));
+    STEP(ucl_stream_sync(stream));
+    check_result(pinned, KIB);
+  }
+  STEP(ucl_device_free(device));
+  STEP(ucl_host_free(pinned));
+  DESTROY(ucl_stream_destroy(stream));
+}
+
 /* Rows with gaps on the host take the pipeline even on one core. */
 static void pipeline(size_t row_bytes, size_t rows, bool comes_back) {
   unsigned char *device;

@@ -1,6 +1,8 @@
 // Frees and copies while other work is in flight.
 #include "gpu.cuh"
 
+#include <algorithm>
+#include <thread>
 #include <vector>
 
 static bool overlap(const void *a, const void *b, size_t bytes) {
@@ -98,7 +100,7 @@ TEST(a_free_over_the_cap_waits_and_releases) {
 
 TEST(pageable_copies_keep_the_drivers_order) {
   for (cudaStream_t stream : {new_stream(), cudaStreamPerThread})
-    for (size_t bytes : {size_t(100), 300 * KIB, 5 * MIB + 3, 70 * MIB + 1}) {
+    for (size_t bytes : {size_t(100), 50 * KIB, 300 * KIB, 5 * MIB + 3, 70 * MIB + 1}) {
       std::vector<char> host(bytes), expected(bytes), seen(bytes);
       random_bytes(expected.data(), bytes);
       void *device;
@@ -118,6 +120,41 @@ TEST(pageable_copies_keep_the_drivers_order) {
       CHECK(host == expected);
       CUDA(cudaFree(device));
     }
+}
+
+TEST(each_small_download_sees_the_kernel_before_it) {
+  const auto download_often = [](size_t seed) {
+    const cudaStream_t stream = new_stream();
+    std::vector<char> host(100 * KIB);
+    void *device;
+    CUDA(cudaMalloc(&device, host.size()));
+    for (size_t round = 0; round < 20'000; round++) {
+      const size_t bytes = 1 + round * 7919 % (host.size() >> round % 8);
+      const char value = char(seed + round);
+      fill_on(stream, device, bytes, value);
+      OK(ucl_memcpy_async(host.data(), device, bytes, stream));
+      CHECK(size_t(std::count(host.data(), host.data() + bytes, value)) == bytes);
+    }
+    CUDA(cudaFree(device));
+  };
+  download_often(0);
+  std::thread other(download_often, 100);
+  download_often(0);
+  other.join();
+}
+
+TEST(zeroing_pageable_memory_waits_for_the_stream) {
+  void *block;
+  OK(ucl_host_alloc(&block, 1000, UCL_HOST_PAGEABLE));
+  // The second call finds the block among this thread's recent ones.
+  for (int round = 0; round < 2; round++) {
+    keep_busy(nullptr);
+    CUDA(cudaLaunchHostFunc(nullptr, [](void *bytes) { memset(bytes, 1, 1000); }, block));
+    OK(ucl_zero_async(block, 1000, nullptr));
+    CUDA(cudaStreamSynchronize(nullptr));
+    CHECK(holds_only(block, 1000, 0));
+  }
+  OK(ucl_host_free(block));
 }
 
 TEST(host_to_host_copies_wait_for_the_stream) {

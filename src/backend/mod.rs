@@ -77,6 +77,9 @@ pub enum Texels {
 /// One context of a back end. From `reserve` on, calls must come between `enter` and `leave`.
 pub trait Backend: Send + Sync {
     fn is_alive(&self) -> bool;
+    /// Whether the context is alive and current, and the stream is its own. Then it need not be entered for an
+    /// asynchronous `copy_linear` without pageable memory.
+    fn is_current_with(&self, stream: Stream) -> bool;
     /// Whether work is asynchronous, and device memory out of the host's reach.
     fn is_discrete(&self) -> bool;
     /// Whether one event can mark the work of all streams.
@@ -97,6 +100,8 @@ pub trait Backend: Send + Sync {
     fn destroy_stream(&self, stream: Stream) -> Result;
     /// Waits for one stream, or for all of them.
     fn synchronize(&self, stream: Option<Stream>) -> Result;
+    /// Writes `value` to the mailbox's signal once the stream's work so far has ended, and the host can see its writes.
+    fn signal(&self, value: u32, stream: Stream) -> Result;
     fn capture(&self, stream: Stream) -> Result<Capture>;
 
     fn create_event(&self, timed: bool) -> Result<usize>;

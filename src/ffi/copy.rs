@@ -4,6 +4,7 @@ use super::errors::guard;
 use super::streams::{StreamHandle, on};
 use crate::error::Status;
 use crate::runtime::copy::{Pitched, copy, zero};
+use crate::runtime::shortcut;
 use crate::types::Order::Blocking;
 use std::ffi::c_void;
 
@@ -30,7 +31,11 @@ pub unsafe extern "C" fn ucl_zero(ptr: *mut c_void, bytes: usize) -> Status {
 #[unsafe(no_mangle)]
 #[must_use]
 pub unsafe extern "C" fn ucl_zero_async(ptr: *mut c_void, bytes: usize, stream: StreamHandle) -> Status {
-    guard("ucl_zero_async", || zero(cleared(ptr, bytes), bytes, 1, on(stream)))
+    guard("ucl_zero_async", || {
+        let order = on(stream);
+        shortcut::copy(ptr as usize, None, bytes, order.stream())
+            .unwrap_or_else(|| zero(cleared(ptr, bytes), bytes, 1, order))
+    })
 }
 
 /// Zeroes `rows` rows of `row_bytes`, and nothing between them.
@@ -69,7 +74,11 @@ pub unsafe extern "C" fn ucl_memcpy_async(
     bytes: usize,
     stream: StreamHandle,
 ) -> Status {
-    guard("ucl_memcpy_async", || copy(target(dst, bytes), source(src, bytes), bytes, 1, on(stream)))
+    guard("ucl_memcpy_async", || {
+        let order = on(stream);
+        shortcut::copy(dst as usize, Some(src as usize), bytes, order.stream())
+            .unwrap_or_else(|| copy(target(dst, bytes), source(src, bytes), bytes, 1, order))
+    })
 }
 
 /// Copies `rows` rows of `row_bytes`, at any pitch and alignment. Bytes between rows are never written.

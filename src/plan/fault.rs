@@ -63,6 +63,8 @@ pub struct Mailbox {
     position: AtomicU64,
     value: AtomicU64,
     limit: AtomicU64,
+    /// The value of the latest `Backend::signal` that a stream has reached.
+    pub signal: AtomicU32,
 }
 
 impl Mailbox {

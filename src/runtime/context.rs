@@ -3,6 +3,7 @@
 //! A `Context` is never deallocated, so it can be shared without counting references. A dead one keeps only the
 //! metadata of blocks that were never freed.
 
+use super::landing::Landing;
 use super::process::platform;
 use super::rings::Rings;
 use super::{pools, registry};
@@ -23,6 +24,7 @@ pub struct Context {
     pub backend: Box<dyn Backend>,
     pub is_discrete: bool,
     pub(super) rings: Rings,
+    pub(super) landing: Landing,
     pools: [Pool<Event>; 4],
     dead: AtomicBool,
     spare_events: Mutex<Vec<usize>>,
@@ -47,6 +49,7 @@ impl Context {
             is_discrete: backend.is_discrete(),
             backend,
             rings: Rings::default(),
+            landing: Landing::default(),
             pools: Memory::ALL.map(|memory| pools::create(device, memory, memory_bytes)),
             dead: AtomicBool::new(false),
             spare_events: Mutex::default(),
@@ -116,6 +119,7 @@ impl Context {
         self.dead.store(true, Relaxed);
         registry::forget_what_died_with(self);
         self.rings.abandon(self);
+        self.landing.abandon(self);
         for memory in Memory::ALL {
             self.pool(memory).set_idle_cap(0);
             self.trim(memory, 0).ok();

@@ -95,7 +95,7 @@ pub fn copy(target: Region, source: Region, row_bytes: usize, rows: usize, order
             || (queue.context.is_discrete && (is_slow(copy.target, &copy) || is_slow(copy.source, &copy)));
         let copied = match is_staged {
             true => by_way_of_scratch(queue, &copy, row_bytes),
-            false => queue.backend().copy_rectangle(&copy, queue.stream()),
+            false => land(queue, &copy).unwrap_or_else(|| queue.backend().copy_rectangle(&copy, queue.stream())),
         };
         match copied {
             Err(error) if routes::is_refusal(&error) => {
@@ -112,6 +112,17 @@ fn is_slow(corner: Corner, copy: &RectangleCopy) -> bool {
     let Corner::Linear { address, pitch, space } = corner else { return false };
     pitch > MAX_ENGINE_PITCH
         || pageable::pipeline_pays(&RowCopy::linear((address, space), (address, space), copy.row_bytes * copy.rows))
+}
+
+/// None unless it is a small download to pageable memory.
+fn land(queue: &Queue, copy: &RectangleCopy) -> Option<Result> {
+    let RectangleCopy { row_bytes, rows, .. } = *copy;
+    let Corner::Linear { address, pitch, space: Space::Pageable } = copy.target else { return None };
+    queue.context.is_discrete.then_some(&queue.context.landing)?.download(queue, row_bytes * rows, |place| {
+        let packed = Side::new(place, row_bytes, Space::Pinned);
+        queue.backend().copy_rectangle(&RectangleCopy { target: packed.corner(), ..*copy }, queue.stream())?;
+        Ok(RowCopy::new(Side::new(address, pitch, Space::Pageable), packed, row_bytes, rows))
+    })
 }
 
 fn by_way_of_scratch(queue: &Queue, copy: &RectangleCopy, pitch: usize) -> Result {

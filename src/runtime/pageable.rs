@@ -2,14 +2,14 @@
 
 use super::lists::{self, HostLists};
 use super::queue::Queue;
-use super::{pipeline, routes};
+use super::{landing, pipeline, routes};
 use crate::backend::cpu;
 use crate::error::{Error, Result, Status};
 use crate::plan::rows::RowCopy;
 use crate::types::{Order, Space};
 
 /// Measured on an H200's host: below this, waking threads costs more than it gains.
-const PIPELINE_BYTES: usize = 1 << 20;
+const PIPELINE_BYTES: usize = 512 << 10;
 /// The driver stages this many rows sooner than we pack them and launch a kernel.
 const DRIVER_ROWS: usize = 64;
 
@@ -20,9 +20,15 @@ pub fn pipeline_pays(copy: &RowCopy) -> bool {
     is_pageable && copy.row_bytes >= PIPELINE_BYTES && cpu::workers::threads() > 1
 }
 
+/// Whether any of our own routes beats the driver at a linear copy.
+#[inline]
+pub fn staging_pays(copy: &RowCopy) -> bool {
+    (copy.target.space == Space::Pageable && copy.row_bytes <= landing::MAX_BYTES) || pipeline_pays(copy)
+}
+
 /// Whether the host's threads spread a download's rows over pinned memory faster than the link does.
 pub fn unpacking_pays(copy: &RowCopy) -> bool {
-    copy.row_bytes <= 32 && copy.bytes() >= PIPELINE_BYTES && cpu::workers::threads() >= 4
+    copy.row_bytes <= 32 && copy.bytes() >= 1 << 20 && cpu::workers::threads() >= 4
 }
 
 pub fn copy(queue: &Queue, copy: RowCopy) -> Result {
@@ -54,16 +60,26 @@ fn transfer(queue: &Queue, copy: RowCopy) -> Result {
             false => routes::by_way_of_scratch(queue, copy, routes::SCRATCH_BYTES),
         };
     }
-    if (2..=DRIVER_ROWS).contains(&copy.rows) && routes::try_the_driver(queue, &copy)? {
+    let fetch = |address| {
+        let [pack, unpack] = copy.through(address, Space::Pinned);
+        routes::enqueue(queue, pack).map(|()| unpack)
+    };
+    if !is_upload && let Some(result) = queue.context.landing.download(queue, copy.bytes(), fetch) {
+        return result;
+    }
+    if copy.rows <= DRIVER_ROWS && routes::try_the_driver(queue, &copy)? {
         return Ok(());
     }
-    let packed = queue.pinned_scratch(copy.bytes())?;
-    let [pack, unpack] = copy.through(packed.address, Space::Pinned);
+    let packed = match queue.pinned_scratch(copy.bytes()) {
+        Ok(packed) => packed,
+        Err(error) => return without_pinning(queue, &copy, error),
+    };
     if is_upload {
+        let [pack, unpack] = copy.through(packed.address, Space::Pinned);
         cpu::rows::pack_for_device(&pack, 0..pack.bytes(), queue.backend().mailbox());
         return routes::enqueue(queue, unpack);
     }
-    routes::enqueue(queue, pack)?;
+    let unpack = fetch(packed.address)?;
     queue.wait()?;
     cpu::rows::copy_rows(&unpack, queue.backend().mailbox());
     Ok(())

@@ -69,6 +69,8 @@ pub fn trim(device: Option<usize>, keep: usize) -> Result {
     for context in contexts_on(device).chain(contexts_on(None)) {
         Memory::ALL.into_iter().try_for_each(|memory| context.trim(memory, keep))?;
         if keep == 0 {
+            let _entered = context.enter()?;
+            context.landing.trim(context);
             context.rings.trim(context)?;
         }
     }

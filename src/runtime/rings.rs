@@ -106,8 +106,8 @@ impl Rings {
         Ok(())
     }
 
-    pub fn trim(&self, context: &'static Context) -> Result {
-        let _entered = context.enter()?;
+    /// The context has been entered.
+    pub fn trim(&self, context: &Context) -> Result {
         self.drain(|ring| {
             ring.last_use.as_ref().map_or(Ok(()), Event::wait)?;
             context.backend.release(Memory::Pinned, ring.base, RING_BYTES);

@@ -7,6 +7,7 @@ use crate::backend::cpu;
 use crate::error::{Error, Result, Status};
 use crate::plan::rows::{Claims, RowCopy, Side};
 use crate::types::{Order, Space};
+use std::ops::RangeInclusive;
 
 /// Device scratch for a long copy is reused in parts of this size.
 pub const SCRATCH_BYTES: usize = 64 << 20;
@@ -14,6 +15,8 @@ pub const SCRATCH_BYTES: usize = 64 << 20;
 // Measured on an H200 with PCIe 5.
 /// A shorter copy within the device ends sooner as a kernel.
 const ENGINE_DEVICE_BYTES: usize = 32 << 20;
+/// Zeroing this much ends sooner as a kernel, which starts while the one before it drains.
+const KERNEL_ZERO_BYTES: RangeInclusive<usize> = 12 << 20..=64 << 20;
 /// Across the link, the engines win with rows this long, or with this few.
 const ENGINE_ROW_BYTES: usize = 512;
 const ENGINE_ROWS: usize = 1024;
@@ -42,7 +45,8 @@ pub fn execute(queue: &Queue, copy: RowCopy, overlap: bool) -> Result {
         }
     }
     if overlap { overlapping(queue, copy) } else { enqueue(queue, copy) }?;
-    if queue.order == Order::Blocking && spaces != [Space::Device; 2] { queue.wait() } else { Ok(()) }
+    let is_finished = spaces[0] == Space::Pageable;
+    if queue.order == Order::Blocking && spaces != [Space::Device; 2] && !is_finished { queue.wait() } else { Ok(()) }
 }
 
 /// The driver refuses some valid copies: of host ranges that are partly pinned, of pitches that it did not choose, and
@@ -53,11 +57,12 @@ pub fn is_refusal(error: &Error) -> bool {
 
 /// Whether a copy is best left to the driver's own 1D call.
 #[inline]
-fn suits_the_engines(copy: &RowCopy) -> bool {
+pub fn suits_the_engines(copy: &RowCopy) -> bool {
     copy.is_linear()
         && match (copy.target.space, copy.source.space) {
-            (Space::Device, Space::Device) => copy.source.is_zeros() || copy.row_bytes >= ENGINE_DEVICE_BYTES,
-            _ => !pageable::pipeline_pays(copy),
+            (Space::Device, _) if copy.source.is_zeros() => !KERNEL_ZERO_BYTES.contains(&copy.row_bytes),
+            (Space::Device, Space::Device) => copy.row_bytes >= ENGINE_DEVICE_BYTES,
+            _ => !pageable::staging_pays(copy),
         }
 }
 

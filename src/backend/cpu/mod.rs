@@ -111,6 +111,10 @@ impl Backend for Cpu {
         true
     }
 
+    fn is_current_with(&self, stream: Stream) -> bool {
+        stream.is_implicit() || is_live(stream)
+    }
+
     fn is_discrete(&self) -> bool {
         self.poses_as_discrete
     }
@@ -159,6 +163,11 @@ impl Backend for Cpu {
     }
 
     fn synchronize(&self, _: Option<Stream>) -> Result {
+        Ok(())
+    }
+
+    fn signal(&self, value: u32, _: Stream) -> Result {
+        self.mailbox.signal.store(value, std::sync::atomic::Ordering::Release);
         Ok(())
     }
 

@@ -103,6 +103,12 @@ impl Cuda {
         self.device_address((self.mailbox, Space::Pinned)).map(|address| self.mailbox_on_device = address)
     }
 
+    #[inline]
+    fn is_current(&self) -> bool {
+        let mut current = 0;
+        cu_raw!(cuCtxGetId(null_mut(), &mut current)) == CUresult::CUDA_SUCCESS && current == self.id
+    }
+
     /// A context is buried for good, so a failure that says nothing of its life counts as life.
     fn mailbox_is_registered(&self) -> bool {
         let (mut id, mut name) = (0u64, CU_POINTER_ATTRIBUTE_BUFFER_ID);
@@ -123,9 +129,12 @@ impl Cuda {
 
 impl Backend for Cuda {
     fn is_alive(&self) -> bool {
-        let mut current = 0;
-        (cu_raw!(cuCtxGetId(null_mut(), &mut current)) == CUresult::CUDA_SUCCESS && current == self.id)
-            || self.mailbox_is_registered()
+        self.is_current() || self.mailbox_is_registered()
+    }
+
+    fn is_current_with(&self, stream: Stream) -> bool {
+        let owner = || cu_get!(|handle| cuStreamGetCtx(raw_stream(stream), handle));
+        self.is_current() && (stream.is_implicit() || owner().is_ok_and(|handle| handle as usize == self.handle))
     }
 
     fn is_discrete(&self) -> bool {
@@ -202,6 +211,12 @@ impl Backend for Cuda {
             Some(stream) => cu!(cuStreamSynchronize(raw_stream(stream))),
             None => cu!(cuCtxSynchronize()),
         }
+    }
+
+    fn signal(&self, value: u32, stream: Stream) -> Result {
+        // Without flags, a memory barrier comes before the write.
+        let address = self.mailbox_on_device + std::mem::offset_of!(Mailbox, signal) as u64;
+        cu!(cuStreamWriteValue32_v2(raw_stream(stream), address, value, 0))
     }
 
     fn capture(&self, stream: Stream) -> Result<Capture> {

@@ -37,9 +37,14 @@ thread_local! {
 }
 
 impl Recent {
+    #[inline(always)]
+    fn slot_of(&self, address: usize) -> Option<usize> {
+        self.memos.iter().position(|memo| memo.get().region.contains(address))
+    }
+
     #[inline(never)]
     fn slot_for(&self, name: &str, address: usize) -> Result<usize> {
-        match self.memos.iter().position(|memo| memo.get().region.contains(address)) {
+        match self.slot_of(address) {
             Some(slot) if self.memos[slot].get().holds() => Ok(slot),
             outdated => self.renew(outdated, name, address),
         }
@@ -59,4 +64,11 @@ impl Recent {
 pub(super) fn region_at(name: &str, address: usize) -> Result<Region> {
     let slot = RECENT.with(|recent| recent.slot_for(name, address))?;
     Ok(RECENT.with(|recent| recent.memos[slot % MEMOS].get().region))
+}
+
+/// As `region_at`, if that takes no look-up.
+#[inline(always)]
+pub(super) fn known_region(address: usize) -> Option<Region> {
+    let memo = RECENT.with(|recent| recent.slot_of(address).map(|slot| recent.memos[slot].get()));
+    memo.filter(Memo::holds).map(|memo| memo.region)
 }
