@@ -24,6 +24,17 @@ bool can_run(const Case &job, Side to, Side from, size_t row_bytes, size_t rows)
 
 CUdeviceptr address(const void *pointer) { return reinterpret_cast<CUdeviceptr>(pointer); }
 
+// What a call must ask the driver about a pointer that is not uclmem's, and about its stream.
+void look_up(const void *pointer) {
+  static const auto attributes = FIND(cuPointerGetAttributes);
+  static const auto is_capturing = FIND(cuStreamIsCapturing);
+  CUpointer_attribute name = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+  CUmemorytype type;
+  void *place = &type;
+  CUstreamCaptureStatus status;
+  OK(attributes(1, &name, &place, address(pointer))), OK(is_capturing(stream(), &status));
+}
+
 void copy_1d(const std::string &group, Side to, Side from, size_t bytes) {
   Case job{group, size_text(bytes) + " from " + from.text() + " to " + to.text()};
   if (!can_run(job, to, from, bytes, 1)) return;
@@ -34,7 +45,12 @@ void copy_1d(const std::string &group, Side to, Side from, size_t bytes) {
             [=, copy = FIND(cuMemcpyAsync)](size_t n) { OK(copy(address(dst[n]), address(src[n]), bytes, stream())); });
   else
     job.add(Peer, "memcpy", [=](size_t n) { memcpy(dst[n], src[n], bytes); });
-  if (to.place == Pageable || from.place == Pageable) add_plain_copy(job, to.place, from.place, bytes);
+  if (from.place == Pageable && bytes < 512 * KIB)
+    job.add(Ceiling, "look-ups, then cuMemcpyAsync", [=, copy = FIND(cuMemcpyAsync)](size_t n) {
+      look_up(src[n]), OK(copy(address(dst[n]), address(src[n]), bytes, stream()));
+    });
+  else if (to.place == Pageable || from.place == Pageable)
+    add_plain_copy(job, to.place, from.place, bytes);
   expect_rows(job, 1, bytes, [=](size_t) { return dst[0]; }, [=](size_t) { return src[0]; });
   measure(job);
 }
@@ -124,13 +140,13 @@ void both_ways(const std::string &group, Side host, Side device, size_t row_byte
 }
 
 void fixed() {
-  for (const size_t bytes : {size_t(64), 64 * KIB, 4 * MIB, 256 * MIB}) {
+  for (const size_t bytes : {size_t(64), 64 * KIB, 4 * MIB, 32 * MIB, 256 * MIB}) {
     copy_1d("1D copy", {Device}, {Device}, bytes);
     copy_1d("1D copy", {Device}, {Pinned}, bytes), copy_1d("1D copy", {Pinned}, {Device}, bytes);
     zero({Device}, bytes, 1);
   }
-  for (const size_t bytes :
-       {size_t(64), 4 * KIB, 16 * KIB, 64 * KIB, 256 * KIB, MIB, 2 * MIB, 4 * MIB, 16 * MIB, 128 * MIB, 512 * MIB}) {
+  for (const size_t bytes : {size_t(64), 4 * KIB, 16 * KIB, 64 * KIB, 256 * KIB, 384 * KIB, 512 * KIB, MIB, 2 * MIB,
+                             4 * MIB, 16 * MIB, 128 * MIB, 512 * MIB}) {
     const char *group = bytes < 4 * MIB ? "pageable copy, small" : "pageable copy";
     copy_1d(group, {Device}, {Pageable}, bytes), copy_1d(group, {Pageable}, {Device}, bytes);
   }

@@ -42,7 +42,7 @@ double time_us(const std::function<void()> &work) {
 
 // A contender's calls are timed in batches, back to back, from the first call until the last has finished.
 struct Sampler {
-  static constexpr double BATCH_US = 1500, TOTAL_US = 150'000;
+  static constexpr double BATCH_US = 1500, TOTAL_US = 150'000, SHORT_TOTAL_US = 50'000;
   const Contender &contender;
   // Shared, so that no contender finds its buffers in the cache because another has just used them.
   static inline size_t calls = 1;
@@ -62,7 +62,8 @@ struct Sampler {
   }
 
   void sample() {
-    if (samples.size() >= 3 && spent > TOTAL_US) return;
+    // Short batches are the ones that a busy host disturbs, and they are cheap to repeat.
+    if (samples.size() >= 3 && spent > (samples.size() < 9 ? TOTAL_US : SHORT_TOTAL_US)) return;
     const double us = run_batch();
     spent += us;
     samples.push_back(us / double(batch) / contender.jobs);
@@ -133,7 +134,7 @@ void measure(const Case &job) {
     samplers.push_back({contender});
     samplers.back().calibrate();
   }
-  for (int round = 0; round < 9; round++)
+  for (int round = 0; round < 25; round++)
     for (Sampler &sampler : samplers) sampler.sample();
   std::vector<Timing> timings;
   auto sampler = samplers.begin();

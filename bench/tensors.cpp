@@ -66,6 +66,9 @@ void run_cases(Shape shape) {
       });
     else if (shape.device_backed)
       add_plain_copy(job, Device, Pinned, bytes);
+    else if (on_gpu() && shape.side < 256)
+      job.add(Ceiling, "cudaStreamSynchronize, then the loop",
+              [&](size_t) { OK(cudaStreamSynchronize(nullptr)), their_call(); });
     job.poison = [&] {
       const float on_device = 200;
       ours->host_data()[last] = theirs->host[last] = 100;
