@@ -126,6 +126,9 @@ TEST(a_refused_copy_moves_nothing) {
   FAILS(ucl_memcpy_async(dst.data, src.data, 1513, NULL), UCL_STATUS_OUT_OF_BOUNDS, "dst needs 1513 bytes");
   FAILS(ucl_memcpy_async(src.data, dst.data + 1, 1512, NULL), UCL_STATUS_OUT_OF_BOUNDS, "has 1511 left");
   FAILS(ucl_zero_async(dst.data, 1513, NULL), UCL_STATUS_OUT_OF_BOUNDS, "ptr needs 1513");
+  FAILS(ucl_zero_2d_async(dst.data, 756, 1, 3, NULL), UCL_STATUS_OUT_OF_BOUNDS, "ptr needs 1513");
+  FAILS(ucl_memcpy_2d_async(dst.data, 10, src.data, 9, 10, 2, NULL), UCL_STATUS_INVALID_ARGUMENT, "src_pitch is 9");
+  FAILS(ucl_memcpy_2d_async(dst.data, 9, src.model, SIZE_MAX / 8, 1, 4, NULL), UCL_STATUS_INVALID_ARGUMENT, "limit");
   FAILS(ucl_zero_2d(dst.data, 756, 1, 3), UCL_STATUS_OUT_OF_BOUNDS, "ptr needs 1513");
   FAILS(ucl_memcpy_2d(dst.data, 10, src.data, 9, 10, 2), UCL_STATUS_INVALID_ARGUMENT, "src_pitch is 9");
   FAILS(ucl_memcpy_2d(dst.data, SIZE_MAX / 2, src.data, 9, 1, 4), UCL_STATUS_INVALID_ARGUMENT, "limit");

@@ -33,6 +33,7 @@ static holdings acquire(void) {
   OK(ucl_tensor_create(&held.tensor, &shape, 0, true));
   /* This leaves the context a staging ring. */
   OK(ucl_memcpy_2d(held.device, MIB / 2, rows, MIB, MIB / 2, 2));
+  OK(ucl_memcpy(&(char){0}, held.device, 1));
   return held;
 }
 
@@ -86,6 +87,27 @@ CHILD(after_the_driver_has_shut_down) {
   mock_context_destroy(held.context);
   mock_arm((mock_fault){CALL_DRIVER, 1, 4, true});
   give_back(&held, UCL_STATUS_OK);
+}
+
+/* Staging its list takes new memory, which is when uclmem looks for dead contexts. */
+CHILD(downloads_while_the_driver_shuts_down) {
+  static int32_t firsts[4 * KIB];
+  static char host[16 * COUNT(firsts)];
+  const ucl_blocks blocks = {16, COUNT(firsts), NULL, 0, firsts, 1, UCL_TYPE_I32, 0};
+  void *device;
+  mock_context_make_current(mock_context_create(0));
+  OK(ucl_device_alloc(&device, 16));
+  alarm(30);
+  mock_arm((mock_fault){CALL_DRIVER & ~CALL_THREAD, strtoul(getenv("UCL_TEST_CALL"), NULL, 10), 4, true});
+  CHECK(ucl_copy_blocks(host, device, &blocks) != UCL_STATUS_INTERNAL);
+}
+
+TEST(a_download_returns_whenever_the_driver_shuts_down) {
+  for (int call = 1; call < 30; call++) {
+    char setting[32];
+    snprintf(setting, sizeof setting, "UCL_TEST_CALL=%d", call);
+    CHECK(run_child("downloads_while_the_driver_shuts_down", setting) == 0);
+  }
 }
 
 TEST(a_poisoned_context_takes_its_memory_back) { CHECK(run_child("in_a_poisoned_context", "") == 0); }

@@ -125,6 +125,18 @@ TEST(permutations_and_images_replay) {
   buffer_finish(&b);
 }
 
+TEST(a_refusal_on_the_default_stream_leaves_a_blocking_streams_capture_intact) {
+  cudaStream_t stream;
+  cudaGraph_t graph;
+  void *block;
+  CUDA(cudaStreamCreate(&stream));
+  OK(ucl_device_alloc(&block, 100)), OK(ucl_zero_async(block, 100, nullptr));
+  CUDA(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  CHECK(ucl_zero_async(block, 100, nullptr) == UCL_STATUS_CAPTURE);
+  CUDA(cudaStreamEndCapture(stream, &graph)), CUDA(cudaGraphDestroy(graph));
+  OK(ucl_device_free(block));
+}
+
 TEST(pageable_memory_is_refused_and_the_capture_goes_on) {
   buffer device = buffer_new(DEVICE, 100, 0), plain = buffer_new(MALLOCED, 100, 0);
   Graph([&](cudaStream_t stream) {
@@ -136,6 +148,19 @@ TEST(pageable_memory_is_refused_and_the_capture_goes_on) {
   }).run();
   memset(device.model, 0, 10);
   buffer_finish(&device), buffer_finish(&plain);
+}
+
+TEST(small_pageable_copies_go_on_beside_a_capture) {
+  const cudaStream_t other = new_stream();
+  buffer device = buffer_new(DEVICE, 100, 0), from = buffer_new(MALLOCED, 100, 0), to = buffer_new(MALLOCED, 100, 0);
+  OK(ucl_pool_trim(device_pool(), 0));
+  Graph([&](cudaStream_t stream) {
+    for (int round = 0; round < 2; round++)
+      OK(ucl_memcpy_async(device.data, from.data, 100, other)), OK(ucl_memcpy_async(to.data, device.data, 100, other));
+    OK(ucl_zero_async(device.data, 100, stream));
+  }).run();
+  memset(device.model, 0, 100), memcpy(to.model, from.model, 100);
+  buffer_finish(&device), buffer_finish(&from), buffer_finish(&to);
 }
 
 TEST(a_graphs_blocks_are_not_handed_out_behind_its_back) {

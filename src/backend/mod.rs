@@ -77,8 +77,8 @@ pub enum Texels {
 /// One context of a back end. From `reserve` on, calls must come between `enter` and `leave`.
 pub trait Backend: Send + Sync {
     fn is_alive(&self) -> bool;
-    /// Whether the context is alive and current, and the stream is its own. Then it need not be entered for an
-    /// asynchronous `copy_linear` without pageable memory.
+    /// Whether the context is alive and current, and the stream is its own and can take work. Then it need not be entered for an
+    /// asynchronous `copy_linear` or `copy_rectangle` without pageable memory.
     fn is_current_with(&self, stream: Stream) -> bool;
     /// Whether work is asynchronous, and device memory out of the host's reach.
     fn is_discrete(&self) -> bool;

@@ -53,6 +53,7 @@ pub struct Side {
 }
 
 impl Side {
+    /// A source for targets without a list.
     pub const ZEROS: Self = Self { base: 0, pitch: 0, space: Space::Device, list: None };
 
     pub fn new(base: usize, pitch: usize, space: Space) -> Self {

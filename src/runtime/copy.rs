@@ -3,7 +3,7 @@
 use super::lists::HostLists;
 use super::queue::Queue;
 use super::registry::Located;
-use super::routes;
+use super::{routes, shortcut};
 use crate::error::Result;
 use crate::host_vec::try_vec;
 use crate::plan::rows::{RowCopy, Side};
@@ -18,10 +18,15 @@ pub struct Pitched {
 }
 
 impl Pitched {
+    /// The bytes from the first row's start to the last one's end. There is a row.
+    #[inline(always)]
+    pub(super) fn reach(self, row_bytes: usize, rows: usize) -> usize {
+        (rows - 1).saturating_mul(self.pitch).saturating_add(row_bytes)
+    }
+
     #[inline(always)]
     pub(super) fn locate(self, row_bytes: usize, rows: usize) -> Result<(Located, Side)> {
-        let reach = (rows - 1).saturating_mul(self.pitch).saturating_add(row_bytes);
-        let located = Located::find(self.names.0, self.address, reach)?;
+        let located = Located::find(self.names.0, self.address, self.reach(row_bytes, rows))?;
         Ok((located, Side::strided(&located.operand, self.names.1, self.pitch, row_bytes, rows)?))
     }
 }
@@ -43,6 +48,15 @@ pub fn zero(target: Pitched, row_bytes: usize, rows: usize, order: Order) -> Res
     Queue::run(order, &[&to], |queue| routes::execute(queue, RowCopy::new(target, Side::ZEROS, row_bytes, rows), false))
 }
 
+/// As `copy`, or `zero` if there is no source.
+#[inline(always)]
+pub fn on_stream(target: Pitched, source: Option<Pitched>, row_bytes: usize, rows: usize, stream: Stream) -> Result {
+    shortcut::copy(target, source, row_bytes, rows, stream).unwrap_or_else(|| match source {
+        Some(source) => copy(target, source, row_bytes, rows, Order::On(stream)),
+        None => zero(target, row_bytes, rows, Order::On(stream)),
+    })
+}
+
 /// Executes a copy whose source may be out of reach of the queue's kernels.
 #[inline]
 pub(super) fn between(queue: &Queue, source: &Located, copy: RowCopy, overlap: bool) -> Result {
@@ -53,7 +67,7 @@ pub(super) fn between(queue: &Queue, source: &Located, copy: RowCopy, overlap: b
     if copy.as_rectangle().is_some() {
         // The driver's copy goes after and before the work on the source's own default stream.
         queue.visit(other, |_| Ok(()))?;
-        if routes::try_the_driver(queue, &copy)? {
+        if routes::try_the_driver(queue.context, &copy, queue.stream())? {
             return queue.context.fence(Some(queue.stream()))?.precede(other, Stream::DEFAULT);
         }
     }

@@ -8,7 +8,7 @@ use super::queue::Queue;
 use crate::backend::cpu::memory::prefetch;
 use crate::backend::cpu::rows::copy_rows;
 use crate::error::Result;
-use crate::plan::rows::RowCopy;
+use crate::plan::rows::{RowCopy, Side};
 use crate::types::{Memory, Order};
 use parking_lot::Mutex;
 use std::sync::atomic::Ordering::Acquire;
@@ -22,36 +22,29 @@ const AREA_BYTES: usize = 1 << 20;
 const SPIN: Duration = Duration::from_micros(30);
 
 #[derive(Default)]
-enum Area {
-    #[default]
-    Absent,
-    /// It could not be pinned, and asking again is slow.
-    Refused,
-    At(usize),
-}
-
-#[derive(Default)]
-struct State {
-    area: Area,
+struct Area {
+    base: Option<usize>,
+    /// It could not be pinned, and asking again is slow. Or a wait has failed, so a download may still be on its way.
+    is_unusable: bool,
     /// Where the last download ended.
     used: usize,
 }
 
-impl State {
+impl Area {
     fn place(&mut self, queue: &Queue, bytes: usize) -> Option<usize> {
-        if matches!(self.area, Area::Absent) {
-            self.area = queue.backend().reserve(Memory::Pinned, AREA_BYTES).map_or(Area::Refused, Area::At);
+        if self.base.is_none() && !self.is_unusable {
+            self.base = queue.backend().reserve(Memory::Pinned, AREA_BYTES).ok();
+            self.is_unusable = self.base.is_none();
         }
-        let Area::At(base) = self.area else { return None };
         let start = if self.used + bytes <= AREA_BYTES { self.used } else { 0 };
         self.used = (start + bytes).next_multiple_of(256);
-        Some(base + start)
+        self.base.filter(|_| !self.is_unusable).map(|base| base + start)
     }
 }
 
 /// Its lock also guards the signal in the context's mailbox.
 #[derive(Default)]
-pub struct Landing(Mutex<State>);
+pub struct Landing(Mutex<Area>);
 
 impl Landing {
     /// `fetch` enqueues `bytes` to the pinned address that it is given, and returns the copy from there to the target.
@@ -62,28 +55,29 @@ impl Landing {
         bytes: usize,
         fetch: impl FnOnce(usize) -> Result<RowCopy>,
     ) -> Option<Result> {
-        let mut state = (bytes <= MAX_BYTES).then(|| self.0.try_lock())??;
-        Some(match fetch(state.place(queue, bytes)?) {
-            Ok(unpack) => arrive(queue, &unpack).map(|()| copy_rows(&unpack, queue.backend().mailbox())),
-            // Part of it may have been enqueued, and must not land on the next download.
-            Err(error) => queue.wait().and(Err(error)),
-        })
-    }
-
-    /// Gives the area, if there is one, to `release`.
-    fn close(&self, release: impl FnOnce(usize)) {
-        if let Area::At(base) = std::mem::take(&mut *self.0.lock()).area {
-            release(base);
-        }
+        let mut area = (bytes <= MAX_BYTES).then(|| self.0.try_lock())??;
+        let unpack = fetch(area.place(queue, bytes)?);
+        // After a failure, part of the download may have been enqueued.
+        let waited = unpack.as_ref().map_or_else(|_| queue.wait(), |unpack| arrive(queue, unpack));
+        area.is_unusable = waited.is_err();
+        Some(unpack.and_then(|unpack| waited.map(|()| copy_rows(&unpack, queue.backend().mailbox()))))
     }
 
     /// The context has been entered.
-    pub fn trim(&self, context: &Context) {
-        self.close(|base| context.backend.release(Memory::Pinned, base, AREA_BYTES));
+    pub fn trim(&self, context: &Context) -> Result {
+        let mut area = self.0.lock();
+        if area.is_unusable {
+            context.backend.synchronize(None)?;
+        }
+        std::mem::take(&mut *area).base.inspect(|&base| context.backend.release(Memory::Pinned, base, AREA_BYTES));
+        Ok(())
     }
 
+    /// A download may be what finds the context dead, and then the area is lost.
     pub fn abandon(&self, context: &Context) {
-        self.close(|base| context.backend.abandon(Memory::Pinned, base, AREA_BYTES));
+        if let Some(base) = self.0.try_lock().and_then(|mut area| area.base.take()) {
+            context.backend.abandon(Memory::Pinned, base, AREA_BYTES);
+        }
     }
 }
 
@@ -94,8 +88,10 @@ fn arrive(queue: &Queue, unpack: &RowCopy) -> Result {
     // printing what kernels have printed.
     let is_signalled = queue.order != Order::Blocking && backend.signal(signal, queue.stream()).is_ok();
     let start = Instant::now();
-    if unpack.is_dense(&unpack.target) {
-        (unpack.target.base..unpack.target.base + unpack.bytes()).step_by(64).for_each(prefetch);
+    let Side { base, pitch, list, .. } = unpack.target;
+    if list.is_none() {
+        let lines = |row| (base + row * pitch..base + row * pitch + unpack.row_bytes).step_by(64);
+        (0..unpack.rows).flat_map(lines).take(MAX_BYTES / 64).for_each(prefetch);
     }
     while is_signalled && start.elapsed() < SPIN {
         if backend.mailbox().signal.load(Acquire) == signal {

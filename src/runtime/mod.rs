@@ -21,7 +21,7 @@ pub mod registry;
 mod rings;
 mod routes;
 pub mod select;
-pub mod shortcut;
+mod shortcut;
 mod slabs;
 pub mod streams;
 pub mod tensors;

@@ -10,7 +10,7 @@ use crate::types::{Order, Space};
 
 /// Measured on an H200's host: below this, waking threads costs more than it gains.
 const PIPELINE_BYTES: usize = 512 << 10;
-/// The driver stages this many rows sooner than we pack them and launch a kernel.
+/// With more rows, we pack them and launch a kernel.
 const DRIVER_ROWS: usize = 64;
 
 /// Whether a linear copy is better off in the pipeline than with the driver, which uses one thread.
@@ -24,6 +24,12 @@ pub fn pipeline_pays(copy: &RowCopy) -> bool {
 #[inline]
 pub fn staging_pays(copy: &RowCopy) -> bool {
     (copy.target.space == Space::Pageable && copy.row_bytes <= landing::MAX_BYTES) || pipeline_pays(copy)
+}
+
+/// Whether the driver stages a copy's rows sooner than we would, where it has no lists.
+#[inline]
+pub fn suits_the_driver(copy: &RowCopy) -> bool {
+    copy.rows <= DRIVER_ROWS && copy.bytes() < PIPELINE_BYTES
 }
 
 /// Whether the host's threads spread a download's rows over pinned memory faster than the link does.
@@ -49,7 +55,11 @@ pub fn copy(queue: &Queue, copy: RowCopy) -> Result {
 
 /// The driver has pinned memory of its own for when the pipeline can get none.
 fn without_pinning(queue: &Queue, copy: &RowCopy, cause: Error) -> Result {
-    if cause.status() == Status::OutOfMemory && routes::try_the_driver(queue, copy)? { Ok(()) } else { Err(cause) }
+    if cause.status() == Status::OutOfMemory && routes::try_the_driver(queue.context, copy, queue.stream())? {
+        Ok(())
+    } else {
+        Err(cause)
+    }
 }
 
 fn transfer(queue: &Queue, copy: RowCopy) -> Result {
@@ -67,7 +77,7 @@ fn transfer(queue: &Queue, copy: RowCopy) -> Result {
     if !is_upload && let Some(result) = queue.context.landing.download(queue, copy.bytes(), fetch) {
         return result;
     }
-    if copy.rows <= DRIVER_ROWS && routes::try_the_driver(queue, &copy)? {
+    if suits_the_driver(&copy) && routes::try_the_driver(queue.context, &copy, queue.stream())? {
         return Ok(());
     }
     let packed = match queue.pinned_scratch(copy.bytes()) {

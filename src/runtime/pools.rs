@@ -70,7 +70,7 @@ pub fn trim(device: Option<usize>, keep: usize) -> Result {
         Memory::ALL.into_iter().try_for_each(|memory| context.trim(memory, keep))?;
         if keep == 0 {
             let _entered = context.enter()?;
-            context.landing.trim(context);
+            context.landing.trim(context)?;
             context.rings.trim(context)?;
         }
     }

@@ -91,7 +91,7 @@ pub(super) enum Recalled {
 /// None if they do not cover it, or it is empty.
 #[inline(always)]
 pub(super) fn recall(address: usize, bytes: usize) -> Option<Recalled> {
-    let region = recent::known_region(address).filter(|_| address != 0 && address <= MAX_BYTES)?;
+    let region = recent::known_region(address).filter(|_| address != 0 && address.max(bytes) <= MAX_BYTES)?;
     let recalled = region.owner.map_or(Recalled::Elsewhere, |owner| Recalled::Own(owner, region.memory.space()));
     (1..=region.bytes - (address - region.start)).contains(&bytes).then_some(recalled)
 }

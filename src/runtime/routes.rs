@@ -1,12 +1,13 @@
 //! Picks the route of a row copy: the CPU, the copy engines or a kernel, directly or by way of scratch.
 
+use super::context::Context;
 use super::lists::{self, HostLists};
 use super::pageable;
 use super::queue::Queue;
 use crate::backend::cpu;
 use crate::error::{Error, Result, Status};
 use crate::plan::rows::{Claims, RowCopy, Side};
-use crate::types::{Order, Space};
+use crate::types::{Order, Space, Stream};
 use std::ops::RangeInclusive;
 
 /// Device scratch for a long copy is reused in parts of this size.
@@ -66,6 +67,21 @@ pub fn suits_the_engines(copy: &RowCopy) -> bool {
         }
 }
 
+/// As `suits_the_engines`, for the driver's 2D call.
+#[inline]
+pub fn suits_the_engines_in_2d(copy: &RowCopy) -> bool {
+    let has_long_or_few_rows = copy.row_bytes >= ENGINE_ROW_BYTES || copy.rows <= ENGINE_ROWS;
+    !copy.is_linear()
+        && !copy.source.is_zeros()
+        && match (copy.target.space, copy.source.space) {
+            // Each short write across the link is a packet of its own, and the engines send those faster than a kernel.
+            (Space::Pinned, Space::Device) => has_long_or_few_rows || !copy.is_dense(&copy.target),
+            (Space::Device, Space::Pinned) => has_long_or_few_rows,
+            (Space::Device, Space::Pageable) => pageable::suits_the_driver(copy),
+            _ => false,
+        }
+}
+
 fn on_host(queue: &Queue, copy: RowCopy, overlap: bool) -> Result {
     let run = |copy| queue.on_host(|host| execute(host, copy, overlap));
     if lists::any_on_device(&copy) {
@@ -77,10 +93,11 @@ fn on_host(queue: &Queue, copy: RowCopy, overlap: bool) -> Result {
 
 /// By the driver's own call, which reaches other contexts and stages pageable memory itself. False if it has no such
 /// call, or refuses this one.
-pub fn try_the_driver(queue: &Queue, copy: &RowCopy) -> Result<bool> {
+#[inline(always)]
+pub fn try_the_driver(context: &Context, copy: &RowCopy, stream: Stream) -> Result<bool> {
     let copied = match copy.as_rectangle() {
-        Some(_) if copy.is_linear() => queue.backend().copy_linear(copy, Order::On(queue.stream())),
-        Some(rectangle) => queue.backend().copy_rectangle(&rectangle, queue.stream()),
+        Some(_) if copy.is_linear() => context.backend.copy_linear(copy, Order::On(stream)),
+        Some(rectangle) => context.backend.copy_rectangle(&rectangle, stream),
         None => return Ok(false),
     };
     copied.map(|()| true).or_else(|error| if is_refusal(&error) { Ok(false) } else { Err(error) })
@@ -106,12 +123,11 @@ pub fn enqueue(queue: &Queue, mut copy: RowCopy) -> Result {
     };
     if let Some(pinned) = pinned {
         if let Some(rectangle) = copy.as_rectangle() {
-            // Each short write across the link is a packet of its own, and the engines send those faster than a kernel.
             let has_gaps = copy.target.space == Space::Pinned && !copy.is_dense(&pinned);
             if has_gaps && queue.order == Order::Blocking && pageable::unpacking_pays(&copy) {
                 return pageable::copy(queue, RowCopy { target: Side { space: Space::Pageable, ..pinned }, ..copy });
             }
-            if has_gaps || copy.row_bytes >= ENGINE_ROW_BYTES || copy.rows <= ENGINE_ROWS {
+            if suits_the_engines_in_2d(&copy) {
                 return backend.copy_rectangle(&rectangle, stream);
             }
         }

@@ -133,8 +133,15 @@ impl Backend for Cuda {
     }
 
     fn is_current_with(&self, stream: Stream) -> bool {
-        let owner = || cu_get!(|handle| cuStreamGetCtx(raw_stream(stream), handle));
-        self.is_current() && (stream.is_implicit() || owner().is_ok_and(|handle| handle as usize == self.handle))
+        let handle = raw_stream(stream);
+        self.is_current()
+            && match stream.is_implicit() {
+                // This fails where work on the default stream would end another stream's capture.
+                true => cu_get!(|status| cuStreamIsCapturing(handle, status)).is_ok(),
+                false => {
+                    cu_get!(|owner| cuStreamGetCtx(handle, owner)).is_ok_and(|owner| owner as usize == self.handle)
+                }
+            }
     }
 
     fn is_discrete(&self) -> bool {
