@@ -696,7 +696,7 @@ typedef struct ucl_permutations {
 
 /**
  * Statistics of one kind of memory. Working space that uclmem takes for its own calls is included, except up to
- * 64 MiB of pinned staging for large pageable copies, which a trim releases too.
+ * 65 MiB of pinned staging for pageable copies, which a trim releases too.
  */
 typedef struct ucl_pool_stats {
   /**

@@ -1,7 +1,7 @@
 //! What a pool counts.
 
 /// Statistics of one kind of memory. Working space that uclmem takes for its own calls is included, except up to
-/// 64 MiB of pinned staging for large pageable copies, which a trim releases too.
+/// 65 MiB of pinned staging for pageable copies, which a trim releases too.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default)]
 pub struct PoolStats {
