@@ -88,6 +88,23 @@ TEST(idle_memory_is_capped) {
   OK(ucl_pool_set_idle_cap(device_pool(), UCL_MEMORY_DEVICE, usual));
 }
 
+/* A stream that has freed this often no longer gets a fence for each free. */
+TEST(a_wait_on_a_busy_stream_brings_the_pool_under_its_cap) {
+  void *blocks[400];
+  ucl_stream stream;
+  const size_t usual = emptied(UCL_MEMORY_DEVICE).idle_cap;
+  OK(ucl_pool_set_idle_cap(device_pool(), UCL_MEMORY_DEVICE, 20 * MIB));
+  OK(ucl_stream_create(&stream, UCL_STREAM_NON_BLOCKING));
+  /* Each slab holds 16 blocks, and one of those is among the last to be freed. */
+  for (size_t i = 0; i < COUNT(blocks); i++) OK(ucl_device_alloc_async(&blocks[i], 128 * KIB, stream));
+  for (size_t first = 0; first < 16; first++)
+    for (size_t i = first; i < COUNT(blocks); i += 16) OK(ucl_device_free_async(blocks[i], stream));
+  OK(ucl_stream_sync(stream));
+  CHECK(pool_stats(UCL_MEMORY_DEVICE).reserved_bytes <= 20 * MIB);
+  OK(ucl_stream_destroy(stream));
+  OK(ucl_pool_set_idle_cap(device_pool(), UCL_MEMORY_DEVICE, usual));
+}
+
 TEST(at_the_limit_idle_memory_goes_before_a_call_fails) {
   void *small[20], *large, *refused = &large;
   emptied(UCL_MEMORY_DEVICE);

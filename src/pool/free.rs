@@ -7,6 +7,8 @@ use crate::error::Result;
 use parking_lot::MutexGuard;
 use std::cmp::Reverse;
 
+const FREES_BETWEEN_RETRIES: usize = 64;
+
 impl<F: Fence> Pool<F> {
     /// False, with nothing changed, if no live block starts at `address`.
     #[inline(always)]
@@ -29,11 +31,12 @@ impl<F: Fence> Pool<F> {
         inner.lanes.put(&mut inner.heap, lane, id);
         if matches!(point, Point::Staging(_)) || inner.lanes.wants_fence(lane, inner.stats.idle_cap) {
             inner.fence(source, lane, queued);
+            inner.frees_until_retry = 0;
         }
         if queued.is_none() && !source.can_fence_all() {
             settle(&mut guard, source).ok();
         }
-        if guard.has_excess() {
+        if guard.has_excess() && (queued.is_none() || guard.is_retry_due()) {
             // A free on a stream releases only what is already out of use. The rest goes at a later call.
             shed_excess(guard, source, queued.is_none());
         }
@@ -77,6 +80,11 @@ impl<F: Fence> Inner<F> {
         self.heap.unused_slabs > 0 && (self.idle() > self.keep() || self.growth == Growth::Exact)
     }
 
+    fn is_retry_due(&mut self) -> bool {
+        self.frees_until_retry = self.frees_until_retry.saturating_sub(1);
+        self.frees_until_retry == 0
+    }
+
     /// Without its fence a block just waits for a later one, so a failure here loses nothing.
     #[inline(never)]
     pub(super) fn fence(&mut self, source: &impl Source<Fence = F>, lane: LaneId, queued: Option<Queued>) {
@@ -117,6 +125,8 @@ fn shed_excess<F: Fence>(mut inner: MutexGuard<Inner<F>>, source: &impl Source<F
     }
     let keep = inner.keep();
     release_unused(&mut inner, source, keep);
+    // What is left waits for a fence, and looking for it at every free would make each ten times as slow.
+    inner.frees_until_retry = if inner.has_excess() { FREES_BETWEEN_RETRIES } else { 0 };
 }
 
 /// Waits for all work, after which everything freed before the call is clean.

@@ -97,6 +97,8 @@ struct Inner<F> {
     growth: Growth,
     /// Bytes that other threads are reserving now. They count against the limit.
     incoming: usize,
+    /// Idle memory over the cap could not be released. Frees on a stream try again after this many, or at a new fence.
+    frees_until_retry: usize,
 }
 
 pub struct Pool<F> {
@@ -121,7 +123,8 @@ impl<F: Fence> Pool<F> {
     pub fn new(growth: Growth, idle_cap: usize, limit: usize) -> Self {
         let stats = PoolStats { idle_cap, limit, ..PoolStats::default() };
         let (heap, lanes, graphs) = (Heap::default(), Lanes::new(), Graphs::default());
-        Self { inner: Mutex::new(Inner { heap, lanes, graphs, stats, growth, incoming: 0 }), version: Version::new() }
+        let inner = Inner { heap, lanes, graphs, stats, growth, incoming: 0, frees_until_retry: 0 };
+        Self { inner: Mutex::new(inner), version: Version::new() }
     }
 
     #[inline]

@@ -259,6 +259,27 @@ fn a_graph_keeps_its_blocks_until_it_is_destroyed() {
 }
 
 #[test]
+fn a_busy_stream_releases_the_excess_once_it_is_out_of_use() {
+    let (device, pool) = (Device::new(1 << 40), pool(8 * MIB));
+    let _neighbour = pool.allocate(&device, 1, Point::Plain).unwrap();
+    let churn = |rounds| {
+        for _ in 0..rounds {
+            let address = pool.allocate(&device, 1, point(Some(0))).unwrap();
+            assert!(pool.free(&device, address, point(Some(0))));
+        }
+    };
+    churn(1000);
+    let address = pool.allocate(&device, 100 * MIB, Point::Plain).unwrap();
+    device.enqueue(1, Block { address, bytes: 100 * MIB });
+    assert!(pool.free(&device, address, point(Some(1))));
+    churn(1000);
+    assert_eq!(pool.stats().reserved_bytes, 102 * MIB);
+    device.advance(1, 1);
+    churn(64);
+    assert_eq!(pool.stats().reserved_bytes, 2 * MIB);
+}
+
+#[test]
 fn short_lived_streams_leave_nothing_behind() {
     let (device, pool) = (Device::new(1 << 40), pool(512 * MIB));
     for id in 0..10_000 {

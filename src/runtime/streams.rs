@@ -2,10 +2,12 @@
 
 use super::context::Context;
 use super::handles::Handles;
-use super::queue::{Queue, Timeline};
+use super::process::platform;
+use super::queue::Queue;
 use super::{checking, select};
-use crate::backend::Backend;
+use crate::backend::{Backend, StreamState};
 use crate::error::{Result, Status, ensure, error};
+use crate::pool::Queued;
 use crate::types::{Memory, Order, Stream};
 
 static STREAMS: Handles<&Context> = Handles::new("stream");
@@ -29,8 +31,9 @@ pub fn destroy(stream: Stream) -> Result {
 pub fn synchronize(stream: Stream) -> Result {
     let queue = Queue::open(select::of_stream(stream)?, Order::On(stream))?;
     queue.refuse_capture("a wait")?;
-    if let Timeline::Running(queued) = queue.timeline {
-        let context = queue.context;
+    // Not the queue's id, which is the same for every stream of a context that is not discrete.
+    if let StreamState::Running(id) = platform()?.stream_state(stream)? {
+        let (context, queued) = (queue.context, Queued { id, stream });
         context.pool(Memory::Device).after_wait(&context.slabs(Memory::Device), queued, || queue.wait())?;
     }
     queue.report_earlier_fault()
