@@ -81,21 +81,6 @@ pub fn own_block(name: &'static str, address: usize) -> Result<Option<(Slab, Blo
     Ok(region.living_owner().and_then(|_| slab_at(address)).map(|slab| (slab, block)))
 }
 
-/// What this thread's recent look-ups say of a range.
-pub(super) enum Recalled {
-    /// It is within a block, whose owner may have died unnoticed.
-    Own(&'static Context, Space),
-    Elsewhere,
-}
-
-/// None if they do not cover it, or it is empty.
-#[inline(always)]
-pub(super) fn recall(address: usize, bytes: usize) -> Option<Recalled> {
-    let region = recent::known_region(address).filter(|_| address != 0 && address.max(bytes) <= MAX_BYTES)?;
-    let recalled = region.owner.map_or(Recalled::Elsewhere, |owner| Recalled::Own(owner, region.memory.space()));
-    (1..=region.bytes - (address - region.start)).contains(&bytes).then_some(recalled)
-}
-
 /// A live block, whose context may have died unnoticed. Or, without an owner, addresses that are not uclmem's.
 #[derive(Clone, Copy)]
 struct Region {
@@ -185,6 +170,18 @@ impl Located {
         }
         let (space, home, is_managed) = classify(name, address, bytes)?;
         Ok(Self { is_managed, ..Self::new(Operand::new(name, address, space), home) })
+    }
+
+    /// As `find`, from this thread's recent look-ups alone. The owner may have died unnoticed, and memory from elsewhere
+    /// is taken for pageable.
+    #[inline(always)]
+    pub(super) fn recall(name: &'static str, address: usize) -> Option<Self> {
+        check_address(name, address).ok()?;
+        let region = recent::known_region(address)?;
+        Some(match region.owner {
+            Some(owner) => Self::own(name, address, region, owner),
+            None => Self::new(Operand::new(name, address, Space::Pageable), None),
+        })
     }
 
     /// Checks a pointer from which the call's first byte is some way off, and so perhaps in another block.
