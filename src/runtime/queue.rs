@@ -29,7 +29,8 @@ impl Queue {
     }
 
     pub fn open(context: &'static Context, order: Order) -> Result<Self> {
-        if !context.is_discrete {
+        // The host's context has no streams, and makes no CUDA call.
+        if context.device.is_none() {
             return Ok(Self::immediate(context, order));
         }
         let (_entered, stream) = (Some(context.enter()?), order.stream());

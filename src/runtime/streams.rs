@@ -2,12 +2,10 @@
 
 use super::context::Context;
 use super::handles::Handles;
-use super::process::platform;
-use super::queue::Queue;
+use super::queue::{Queue, Timeline};
 use super::{checking, select};
-use crate::backend::{Backend, StreamState};
+use crate::backend::Backend;
 use crate::error::{Result, Status, ensure, error};
-use crate::pool::Queued;
 use crate::types::{Memory, Order, Stream};
 
 static STREAMS: Handles<&Context> = Handles::new("stream");
@@ -31,9 +29,8 @@ pub fn destroy(stream: Stream) -> Result {
 pub fn synchronize(stream: Stream) -> Result {
     let queue = Queue::open(select::of_stream(stream)?, Order::On(stream))?;
     queue.refuse_capture("a wait")?;
-    // Not the queue's id, which is the same for every stream of a context that is not discrete.
-    if let StreamState::Running(id) = platform()?.stream_state(stream)? {
-        let (context, queued) = (queue.context, Queued { id, stream });
+    if let Timeline::Running(queued) = queue.timeline {
+        let context = queue.context;
         context.pool(Memory::Device).after_wait(&context.slabs(Memory::Device), queued, || queue.wait())?;
     }
     queue.report_earlier_fault()
