@@ -6,6 +6,7 @@ use crate::error::Result;
 use crate::plan::elementwise::{Action, Elementwise};
 use crate::plan::nest::{Nest, Position};
 use crate::types::{Op, Pattern, Type};
+use std::cell::LazyCell;
 use std::ops::Range;
 
 pub struct ViewLaunch {
@@ -176,7 +177,8 @@ pub fn launches(work: &Elementwise, processors: usize, launch: &mut impl FnMut(V
         ViewLaunch { kernel, nest, unit: [lanes, 1], block_units: units * threads, threads }
     };
     let lanes = PACK_BYTES / work.types[0].bytes().max(work.types[1].bytes());
-    let (part, extent) = (|| has_dense_rows(work).then(|| packed_part(work, lanes)).flatten(), nest.axes[0].extent);
+    let part = LazyCell::new(|| has_dense_rows(work).then(|| packed_part(work, lanes)).flatten());
+    let extent = nest.axes[0].extent;
     let (by_element, most_units, packed) = match family(work) {
         Family::Generic(name, packed) => (("view_generic", name), GENERIC_UNITS, packed),
         Family::Specialised(name) => {
@@ -186,7 +188,7 @@ pub fn launches(work: &Elementwise, processors: usize, launch: &mut impl FnMut(V
                 return launch(transposing);
             }
             let is_real_fill = matches!(work.action, Action::Fill(_)) && work.types[0] == work.types[0].part();
-            if is_real_fill && has_dense_rows(work) && part() != Some(0..extent) && extent >= 2 * lanes {
+            if is_real_fill && has_dense_rows(work) && *part != Some(0..extent) && extent >= 2 * lanes {
                 let longer = nest.slice(0, 0..extent + lanes - 1);
                 return launch(along_rows(("view_ragged", name), longer, lanes, RAGGED_UNITS));
             }
@@ -194,7 +196,9 @@ pub fn launches(work: &Elementwise, processors: usize, launch: &mut impl FnMut(V
         }
     };
     let elements = |nest| along_rows(by_element, nest, 1, most_units);
-    let Some((packed, part)) = packed.and_then(|packed| Some((packed, part()?))) else { return launch(elements(nest)) };
+    let Some((packed, part)) = packed.and_then(|packed| Some((packed, part.clone()?))) else {
+        return launch(elements(nest));
+    };
     for end in [0..part.start, part.end..extent].into_iter().filter(|end| !end.is_empty()) {
         launch(elements(nest.slice(0, end)))?;
     }
