@@ -1,7 +1,8 @@
 //! Operations on views, on the host: threads take tiles of the nest, and work through each in runs.
 //! Every `unsafe fn` here needs a valid description, and tiles and runs that lie within it.
 
-use super::folds::{Fold, is_fused};
+use super::folds::{Fold, FoldedTile};
+use super::fused::{self, Plane, is_fused};
 use super::patterns::{self, Indices};
 use super::runs::{Buffer, RUN, Run, convert, update_each};
 use crate::host::memory::{slice, slice_mut};
@@ -21,6 +22,8 @@ const FOLDED_ROW: usize = 64;
 const SHORT_SIDE: usize = 12;
 /// The length of a run that passes through no buffer: it hides the cost of its start, and each thread gets several.
 const DIRECT_RUN_BYTES: usize = 64 << 10;
+/// The same for a plane of rows.
+const PLANE_ELEMENTS: usize = 16 * RUN;
 /// A transposed tile has this many source rows, each of which fills its share of a buffer.
 const TRANSPOSED_ROWS: usize = 32;
 const TRANSPOSED_ROW_BYTES: usize = size_of::<Buffer>() / TRANSPOSED_ROWS;
@@ -53,6 +56,14 @@ fn is_streamed(work: &Elementwise, nest: &Nest) -> bool {
         && nest.count() * bytes >= streaming::PAYS_FROM
 }
 
+/// Whether plain loops over the first two axes are quicker than a table or a buffer.
+fn suits_planes(work: &Elementwise) -> bool {
+    let [row, rows, ..] = work.nest.axes;
+    let is_dense = [row.step.target, row.step.source] == work.types.map(|element| element.bytes() as i64);
+    let has_long_loops = row.extent * rows.extent >= FOLDED_ROW && (is_dense || row.extent >= SHORT_SIDE);
+    is_fused(work) && row.extent < RUN && (has_long_loops || work.nest.rank <= 2 && work.nest.count() < FOLDED_ROW)
+}
+
 /// Short rows are folded, unless the other path has a loop that takes many of them at once.
 fn is_folded(work: &Elementwise, transposed: Option<Nest>) -> bool {
     let [row, rows, ..] = work.nest.axes;
@@ -74,10 +85,25 @@ fn cost(work: &Elementwise) -> usize {
 
 pub unsafe fn run(work: &Elementwise, faults: &FaultSlot) {
     let transposed = work.nest.transposed(SHORT_SIDE).filter(|nest| !stays_in_cache(nest, work.types[1].bytes()));
-    match is_folded(work, transposed) {
-        true => run_folded(work, faults),
-        false => run_in_rows(work, transposed, faults),
+    if transposed.is_none() && suits_planes(work) {
+        run_in_planes(work)
+    } else if is_folded(work, transposed) {
+        run_folded(work, faults)
+    } else {
+        run_in_rows(work, transposed, faults)
     }
+}
+
+unsafe fn run_in_planes(work: &Elementwise) {
+    let [row, rows, ..] = work.nest.axes;
+    let side = PLANE_ELEMENTS / row.extent;
+    let tiles = work.nest.tiles([row.extent, side]);
+    workers::for_ranges(tiles.count(), cost(work), |numbers| {
+        for (corner, [_, number]) in numbers.map(|number| tiles.locate(number)) {
+            let rows = Axis { extent: side.min(rows.extent - number * side), ..rows };
+            fused::run(work, &Plane { corner, row, rows });
+        }
+    });
 }
 
 unsafe fn run_folded(work: &Elementwise, faults: &FaultSlot) {
@@ -85,7 +111,7 @@ unsafe fn run_folded(work: &Elementwise, faults: &FaultSlot) {
     let fold = Fold::new(work, &mut tables);
     workers::for_ranges(fold.tiles.count(), cost(work), |tiles| {
         if is_fused(work) {
-            return tiles.for_each(|tile| fold.run_fused(work, tile));
+            return tiles.for_each(|tile| fused::run(work, &FoldedTile(&fold, tile)));
         }
         for (target, source, indices) in tiles.map(|tile| fold.runs(work, tile)) {
             match &work.action {

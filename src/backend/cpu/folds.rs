@@ -1,17 +1,15 @@
 //! Nests whose rows are too short to pay for starting each. Their inner axes are folded into one table of offsets,
 //! which then serves at every position of the outer axes.
 
+use super::fused::{Tile, WHOLE_ROW_BYTES, is_fused};
 use super::patterns::Indices;
 use super::runs::{RUN, Run, in_fours, update_each};
 use crate::host::memory::{move_bytes, slice, slice_mut};
-use crate::request::elementwise::{Action, Elementwise};
+use crate::request::elementwise::Elementwise;
 use crate::request::nest::{Axis, Nest, Position};
-use crate::request::number::{Wide, with_wide};
-use crate::types::{Op, Type};
+use crate::request::number::Wide;
+use crate::types::Type;
 use std::mem::MaybeUninit;
-
-/// Dense rows of this many bytes fill vectors, so they go faster whole than element by element (measured on a Zen 5).
-const WHOLE_ROW_BYTES: usize = 32;
 
 /// Room for one side's offsets. Clearing or moving it would take longer than all the work on a small nest.
 pub type Table = [MaybeUninit<i64>; RUN];
@@ -68,16 +66,6 @@ pub struct Fold<'a> {
     indices: Offsets<'a>,
 }
 
-/// Whether one loop reads, computes and writes each element. Other work passes through buffers.
-pub fn is_fused(work: &Elementwise) -> bool {
-    match (work.action, work.types) {
-        (Action::Combine(_), [Type::F32 | Type::F64, Type::F32 | Type::F64]) => true,
-        (Action::Combine(Op::Divide), [target, _]) if target.is_integer() => false,
-        (Action::Combine(op), [target, source]) => target == source && (op == Op::Assign || target == target.wide()),
-        _ => false,
-    }
-}
-
 impl<'a> Fold<'a> {
     /// The nest has at least two axes.
     pub fn new(work: &Elementwise, [targets, sources, indices]: &'a mut [Table; 3]) -> Self {
@@ -124,62 +112,47 @@ impl<'a> Fold<'a> {
             Indices { first: corner.index, step, offsets },
         )
     }
+}
 
-    /// `work` is the valid description that this was made from. It `is_fused`, and nothing else works on the tile.
-    pub unsafe fn run_fused(&self, work: &Elementwise, tile: usize) {
-        let Action::Combine(op) = work.action else { unreachable!("only arithmetic and copies are fused") };
-        match work.types {
-            [Type::F32, Type::F64] => self.apply(tile, op, |value: f64| f32::of(value.number())),
-            [Type::F64, Type::F32] => self.apply(tile, op, |value: f32| f64::of(value.number())),
-            [element, _] if op != Op::Assign => with_wide!(element, |W| self.apply(tile, op, |value: W| value)),
-            [element, _] => match element.bytes() {
-                bytes if self.grain > 1 => self.each(tile, |to, from| move_bytes(to, from, self.grain * bytes)),
-                1 => self.copy::<1>(tile),
-                2 => self.copy::<2>(tile),
-                4 => self.copy::<4>(tile),
-                8 => self.copy::<8>(tile),
-                _ => self.copy::<16>(tile),
-            },
-        }
+/// A fold's tile, by its number.
+pub struct FoldedTile<'a>(pub &'a Fold<'a>, pub usize);
+
+impl FoldedTile<'_> {
+    /// Calls `visit` with the target and source addresses of each entry.
+    #[inline(always)]
+    fn each_entry(&self, visit: impl Fn(usize, usize)) {
+        let (corner, len) = self.0.locate(self.1);
+        let (targets, sources) = (&self.0.targets.table[..len], &self.0.sources.table[..len]);
+        in_fours(len, |n| visit((corner.target + targets[n]) as usize, (corner.source + sources[n]) as usize));
     }
+}
 
-    unsafe fn copy<const N: usize>(&self, tile: usize) {
-        self.each(tile, |to, from| *(to as *mut MaybeUninit<[u8; N]>) = *(from as *const _));
-    }
-
-    unsafe fn apply<W: Wide, S: Copy>(&self, tile: usize, op: Op, convert: impl Fn(S) -> W + Copy) {
-        match op {
-            Op::Assign => self.update(tile, move |_, other| convert(other)),
-            Op::Add => self.update(tile, move |value: W, other| value.plus(convert(other))),
-            Op::Subtract => self.update(tile, move |value: W, other| value.minus(convert(other))),
-            Op::Multiply => self.update(tile, move |value: W, other| value.times(convert(other))),
-            Op::Divide => self.update(tile, move |value: W, other| value.over(convert(other))),
-        }
-    }
-
-    unsafe fn update<W: Wide, S: Copy>(&self, tile: usize, result: impl Fn(W, S) -> W + Copy) {
-        // Through pointers, since the source may be the target.
-        let update = move |to: *mut W, from: *const S| *to = result(*to, *from);
-        match self.grain {
-            // This vectorises. The source's steps are not the target's, so it is apart.
-            1 if self.targets.step == Some(size_of::<W>() as i64) && self.sources.step != self.targets.step => {
-                let (corner, len) = self.locate(tile);
-                let source = move |offset| *((corner.source + offset) as *const S);
-                let targets = slice_mut(corner.target as usize, len);
-                update_each(targets, self.sources.table, move |value, offset| *value = result(*value, source(offset)));
-            }
-            1 => self.each(tile, |to, from| update(to as _, from as _)),
-            grain => self.each(tile, |to, from| {
-                (0..grain).for_each(|n| update((to as *mut W).add(n), (from as *const S).add(n)));
+impl Tile for FoldedTile<'_> {
+    unsafe fn each<W, S>(&self, visit: impl Fn(*mut W, *const S) + Copy) {
+        match self.0.grain {
+            1 => self.each_entry(|to, from| visit(to as _, from as _)),
+            grain => self.each_entry(|to, from| {
+                (0..grain).for_each(|n| visit((to as *mut W).add(n), (from as *const S).add(n)));
             }),
         }
     }
 
-    /// Calls `visit` with the target and source addresses of each entry of a tile.
-    #[inline(always)]
-    fn each(&self, tile: usize, visit: impl Fn(usize, usize)) {
-        let (corner, len) = self.locate(tile);
-        let (targets, sources) = (&self.targets.table[..len], &self.sources.table[..len]);
-        in_fours(len, |n| visit((corner.target + targets[n]) as usize, (corner.source + sources[n]) as usize));
+    unsafe fn copy_whole_rows(&self, element_bytes: usize) -> bool {
+        if self.0.grain > 1 {
+            self.each_entry(|to, from| move_bytes(to, from, self.0.grain * element_bytes));
+        }
+        self.0.grain > 1
+    }
+
+    unsafe fn update<W: Wide, S: Copy>(&self, result: impl Fn(W, S) -> W + Copy) {
+        let Fold { grain, targets, sources, .. } = self.0;
+        if *grain > 1 || targets.step != Some(size_of::<W>() as i64) || sources.step == targets.step {
+            return self.each(move |to: *mut W, from: *const S| *to = result(*to, *from));
+        }
+        // This vectorises. The source's steps are not the target's, so it is apart.
+        let (corner, len) = self.0.locate(self.1);
+        let source = move |offset| *((corner.source + offset) as *const S);
+        let values = slice_mut(corner.target as usize, len);
+        update_each(values, sources.table, move |value, offset| *value = result(*value, source(offset)));
     }
 }

@@ -4,6 +4,7 @@ pub mod batches;
 mod elementwise;
 mod finders;
 mod folds;
+mod fused;
 mod groups;
 mod patterns;
 pub mod permute;
