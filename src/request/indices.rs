@@ -77,10 +77,11 @@ impl Indices<'_> {
     }
 }
 
-/// Whether the source of any of `count` rows shares a byte with the target of any. Each row has those two addresses.
+/// Whether the source of any of `count` rows shares a byte with the target of any. `row` gives those two
+/// addresses, unless the row is skipped.
 /// The targets lie in `span`, at multiples of `unit` from its start, and `row_bytes` is one too.
 pub fn rows_meet(
-    mut rows: impl Iterator<Item = [usize; 2]> + Clone,
+    row: impl Fn(usize) -> Option<[usize; 2]>,
     count: usize,
     span: Range<usize>,
     row_bytes: usize,
@@ -92,8 +93,13 @@ pub fn rows_meet(
         let first = start / unit;
         first..first + if end - start == unit && first * unit == start { 1 } else { end.div_ceil(unit) - first }
     };
-    rows.clone().flat_map(|[target, _]| units(target)).for_each(|position| _ = written.insert(position));
-    Ok(rows.any(|[_, source]| source < span.end && units(source).any(|position| written.contains(position))))
+    for number in 0..count {
+        if let Some([target, _]) = row(number) {
+            units(target).for_each(|position| _ = written.insert(position));
+        }
+    }
+    let is_written = |source| source < span.end && units(source).any(|position| written.contains(position));
+    Ok((0..count).any(|number| row(number).is_some_and(|[_, source]| is_written(source))))
 }
 
 enum Seen {

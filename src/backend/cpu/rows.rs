@@ -28,9 +28,16 @@ pub unsafe fn indices<'a>(list: &List, rows: usize) -> Indices<'a> {
 /// Whether a copy, whose lists are on the host and whose targets lie in `span`, reads a byte that it writes.
 pub unsafe fn meets_source(copy: &RowCopy, span: Range<usize>) -> Result<bool> {
     let [targets, sources] = [copy.target, copy.source].map(|side| side.list.map(|list| indices(&list, copy.rows)));
-    let row = |row| Some([copy.target.row_address(targets, row).ok()?, copy.source.row_address(sources, row).ok()?]);
     let unit = gcd(copy.target.pitch, copy.row_bytes);
-    Ok(copy.is_linear() || rows_meet((0..copy.rows).filter_map(row), copy.rows, span, copy.row_bytes, unit)?)
+    Ok(copy.is_linear()
+        || rows_meet(
+            #[inline(always)]
+            |row| Some([copy.target.row_address(targets, row).ok()?, copy.source.row_address(sources, row).ok()?]),
+            copy.rows,
+            span,
+            copy.row_bytes,
+            unit,
+        )?)
 }
 
 /// Copies part of the rows laid end to end. Where parts run at once, the copy must have no repeats.

@@ -119,11 +119,12 @@ pub unsafe fn run_sum(
     let [targets, sources] =
         [(target.0, &plan.spans[0]), (source.0, &plan.spans[1])].map(|(base, span)| base + span.start..base + span.end);
     let find = || {
-        let pairs = slice::<Pair>(storage.on_host().0, plan.rows).iter();
-        let rows = pairs.map(|&[to, from]| {
-            [(target.0, to), (source.0, from)].map(|(base, at)| base + at as usize * plan.row_bytes)
-        });
-        rows_meet(rows, plan.rows, targets.clone(), plan.row_bytes, plan.row_bytes)
+        let pairs = slice::<Pair>(storage.on_host().0, plan.rows);
+        let row = |number: usize| {
+            let [to, from] = pairs[number];
+            Some([(target.0, to), (source.0, from)].map(|(base, at)| base + at as usize * plan.row_bytes))
+        };
+        rows_meet(row, plan.rows, targets.clone(), plan.row_bytes, plan.row_bytes)
     };
     let overlaps = intersect(&targets, &sources) && overlap.between(to, from, find)?;
     let (site, host) = (sums::Site::of(queue, to, from, overlaps)?, Queue::host());
