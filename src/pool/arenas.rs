@@ -17,6 +17,7 @@ pub const CLEAN: Id = 0;
 pub const PENDING: Id = 1;
 
 /// A fence costs more than the rest of a free, so a stream that has freed this often shares one among many blocks.
+/// Each stream that already does raises the bar by as much, so that short-lived ones do not take all the places.
 const BUSY_FROM_FREES: usize = 256;
 const BYTES_PER_FENCE: usize = 64 << 20;
 /// Nothing says when a stream is destroyed, and its unfenced blocks then need a wait for all streams. So few may have any.
@@ -209,7 +210,8 @@ impl<F: Fence> Arenas<F> {
     #[inline]
     pub fn wants_fence(&mut self, id: Id) -> bool {
         let arena = &mut self.arenas[id];
-        if !arena.is_busy && arena.frees > BUSY_FROM_FREES && self.busy_streams < BUSY_STREAMS {
+        if !arena.is_busy && arena.frees > BUSY_FROM_FREES * (1 + self.busy_streams) && self.busy_streams < BUSY_STREAMS
+        {
             (arena.is_busy, self.busy_streams) = (true, self.busy_streams + 1);
         }
         !arena.is_busy || arena.unfenced >= BYTES_PER_FENCE

@@ -84,6 +84,23 @@ fn dead_streams_keep_no_small_blocks() {
 }
 
 #[test]
+fn busy_streams_that_die_keep_little_and_only_until_a_wait() {
+    for (frees, most_slabs) in [(300, 2), (5000, 17)] {
+        let (device, pool) = (Device::new(ROOMY), pool(512 * MIB));
+        for id in (0..100).flat_map(|id| std::iter::repeat_n(id, frees)) {
+            let usage = Usage::Stream(StreamRef { id, handle: Stream::DEFAULT });
+            let address = pool.allocate(&device, MIB, usage).unwrap();
+            assert!(pool.free(&device, address, usage));
+        }
+        let slabs = pool.stats(0).driver_allocations;
+        assert!(slabs <= most_slabs, "{slabs} slabs after streams of {frees} frees");
+        pool.after_wait_for_all(&device, || Ok(true)).unwrap();
+        (0..slabs).for_each(|_| _ = pool.allocate(&device, 2 * MIB, Usage::AnyStream).unwrap());
+        assert_eq!(pool.stats(0).driver_allocations, slabs);
+    }
+}
+
+#[test]
 fn a_stream_uses_an_idle_slab_whole_whoever_had_its_parts() {
     let (device, pool) = (Device::new(ROOMY), pool(512 * MIB));
     for bytes in [1000, MIB / 2, 2 * MIB, 1000, 2 * MIB] {
