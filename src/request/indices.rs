@@ -71,6 +71,13 @@ impl Indices<'_> {
         (low.min(high)..high + 1, count == rows)
     }
 
+    /// Whether any index is in both lists. All are under `limit`.
+    pub fn meets(&self, other: Self, rows: usize, limit: usize) -> Result<bool> {
+        let mut seen = Seen::new(rows, limit)?;
+        (0..rows).for_each(|row| _ = seen.insert(self.get(row)));
+        Ok((0..rows).any(|row| seen.contains(other.get(row))))
+    }
+
     pub fn has_repeats(&self, list: &List, rows: usize) -> Result<bool> {
         let mut seen = Seen::new(rows, list.limit)?;
         Ok(!(0..rows).filter_map(|row| list.index(row, self.get(row)).ok()).all(|index| seen.insert(index)))

@@ -28,6 +28,13 @@ pub unsafe fn indices<'a>(list: &List, rows: usize) -> Indices<'a> {
 /// Whether a copy, whose lists are on the host and whose targets lie in `span`, reads a byte that it writes.
 pub unsafe fn meets_source(copy: &RowCopy, span: Range<usize>) -> Result<bool> {
     let [targets, sources] = [copy.target, copy.source].map(|side| side.list.map(|list| indices(&list, copy.rows)));
+    let limit = |side: Side| side.list.filter(|list| list.in_range && list.is_plain()).map(|list| list.limit);
+    // Within one array the indices tell, in a fraction of the time.
+    if (copy.target.base, copy.target.pitch) == (copy.source.base, copy.source.pitch)
+        && let Some(((targets, sources), limit)) = targets.zip(sources).zip(limit(copy.target).zip(limit(copy.source)))
+    {
+        return targets.meets(sources, copy.rows, limit.0.max(limit.1));
+    }
     let unit = gcd(copy.target.pitch, copy.row_bytes);
     Ok(copy.is_linear()
         || rows_meet(
