@@ -13,16 +13,20 @@ struct Team {
   }
 };
 
+constexpr u32 SKEWED_FROM_BYTES = 8192;
+
 // See `request::batch::Bytes`.
 struct ByteTile {
   u64 target, source, bytes;
 };
 
-template <class Unit, int U> __device__ void copy_units(const ByteTile &tile, u32 count, const Team &team) {
+// The team starts `skew` units before the first.
+template <class Unit, int U>
+__device__ void copy_units(const ByteTile &tile, u32 count, const Team &team, u32 skew = 0) {
   RowsParams row = {};
   row.source.base = 1, row.row_bytes = tile.bytes;
 #pragma unroll 1
-  for (u32 first = team.lane; first < count; first += U * team.size) {
+  for (u32 first = team.lane - skew; int(first) < int(count); first += U * team.size) {
     Unit units[U];
 #pragma unroll
     for (int u = 0; u < U; u++)
@@ -40,8 +44,10 @@ __device__ inline void copy_tiles(const BatchParams &p) {
   if (team.tile >= p.count) return;
   const ByteTile tile = reinterpret_cast<const ByteTile *>(p.tiles)[team.tile];
   const u32 bytes = tile.bytes, alignment = tile.target | tile.source | bytes;
+  // A warp that starts within a line of the target sends the link two short packets.
+  const auto skew = [&](u64 first_target) { return bytes < SKEWED_FROM_BYTES ? 0 : u32(first_target) % 128 / 16; };
   if (alignment % 16 == 0)
-    copy_units<WordUnit<uint4>, BATCH_UNITS>(tile, bytes / 16, team);
+    copy_units<WordUnit<uint4>, BATCH_UNITS>(tile, bytes / 16, team, skew(tile.target));
   else if (alignment % 8 == 0)
     copy_units<WordUnit<uint2>, 2 * BATCH_UNITS>(tile, bytes / 8, team);
   else if (alignment % 4 == 0 && bytes < 512)
@@ -49,7 +55,9 @@ __device__ inline void copy_tiles(const BatchParams &p) {
   else if (bytes < 64)
     copy_units<WordUnit<u8>, BATCH_UNITS>(tile, bytes, team);
   else
-    copy_units<ShiftedUnit, SHIFTED_UNITS_PER_THREAD>(tile, SHIFTED_EDGE_UNITS + bytes / 16, team);
+    copy_units<ShiftedUnit, SHIFTED_UNITS_PER_THREAD>(
+        tile, SHIFTED_EDGE_UNITS + bytes / 16, team,
+        skew(tile.target + ShiftedUnit::head_of(tile.target, tile.source)));
 }
 
 // The addresses of a thread's elements of one link: those numbered `first`, and then every `step`.

@@ -73,10 +73,15 @@ struct ShiftedUnit {
   uint32_t shift, edge_bytes;
   uint64_t tail_offset;
 
-  __device__ void load(const RowsParams &p, uint64_t target_row, uint64_t source_row, uint64_t unit) {
+  // The bytes before the first body.
+  __device__ static uint32_t head_of(uint64_t target_row, uint64_t source_row) {
     const uint32_t to_aligned = -target_row % 16;
-    shift = (source_row + to_aligned) % 16;
-    const uint32_t head = to_aligned + (to_aligned < shift ? 16 : 0);
+    return to_aligned + (to_aligned < (source_row + to_aligned) % 16 ? 16 : 0);
+  }
+
+  __device__ void load(const RowsParams &p, uint64_t target_row, uint64_t source_row, uint64_t unit) {
+    const uint32_t head = head_of(target_row, source_row);
+    shift = (source_row - target_row) % 16;
     const uint64_t bodies = (p.row_bytes - head + shift) / 16 - 1;
     const uint32_t tail = p.row_bytes - head - 16 * bodies;
 #pragma unroll

@@ -42,6 +42,14 @@ template <class Value> __device__ Value load_lanes(u64 address) {
   return from_bits<Value>(bits);
 }
 
+// For terms that are not read again, which then leave more of L2 to the targets.
+template <class Value> __device__ Value load_lanes_once(u64 address) {
+  if constexpr (sizeof(Value) == 16)
+    return from_bits<Value>(__ldcs(reinterpret_cast<const uint4 *>(address)));
+  else
+    return load_lanes<Value>(address);
+}
+
 template <class Value> __device__ void store_lanes(u64 address, const Value &value) {
   if constexpr (sizeof(Value) == 16)
     __stwb(reinterpret_cast<uint4 *>(address), from_bits<uint4>(value));

@@ -101,7 +101,7 @@ template <class T, int L> __device__ void add_rows(const RowsParams &p) {
     u64 offset;
 #pragma unroll
     for (u32 n = 0; n < TERMS_AT_ONCE; n++)
-      if (place(n, row, offset)) firsts[n] = load_lanes<Unit>(rows.source[row] + offset);
+      if (place(n, row, offset)) firsts[n] = load_lanes_once<Unit>(rows.source[row] + offset);
     end_of_loads();
 #pragma unroll
     for (u32 n = 0; n < TERMS_AT_ONCE; n++) {
