@@ -21,11 +21,16 @@ TEST(random_memsets) {
 
 TEST(random_3d_copies) {
   for (size_t round = 0; round < rounds(600); round++) {
-    const size_t word = (size_t)1 << random_below(5), width = word * random_size(40);
-    const size_t height = random_size(round % 50 ? 12 : 200), depth = random_size(round % 50 ? 12 : 40);
+    // Large slices that are whole rows apart may go to the driver.
+    const bool is_large = round % 7 == 1;
+    const size_t word = (size_t)1 << random_below(5), width = word * random_size(40) + (is_large ? 1024 : 0);
+    const size_t height = random_size(round % 50 ? 12 : 200) + (is_large ? 64 : 0);
+    const size_t depth = is_large ? 2 + random_below(3) : random_size(round % 50 ? 12 : 40);
     size_t pitch[2], slice[2];
-    for (int side = 0; side < 2; side++)
-      pitch[side] = width + word * random_below(3), slice[side] = pitch[side] * height + word * random_below(3);
+    for (int side = 0; side < 2; side++) {
+      pitch[side] = width + word * random_below(3);
+      slice[side] = pitch[side] * height + (is_large ? pitch[side] : word) * random_below(3);
+    }
     const bool in_place = random_below(5) == 0;
     buffer dst = buffer_new(random_place(MIB), (slice[0] + slice[1]) * depth, word * random_below(16));
     buffer src = buffer_new(random_place(MIB), slice[1] * depth, word * random_below(16));

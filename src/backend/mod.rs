@@ -13,7 +13,7 @@ use crate::request::fault::FaultSlot;
 use crate::request::groups::Grouping;
 use crate::request::image::{ImageShape, RectangleCopy};
 use crate::request::permute::Permutation;
-use crate::request::rows::{Claims, RowCopy};
+use crate::request::rows::{BoxCopy, Claims, RowCopy};
 use crate::request::sum_plan::PlannedSum;
 use crate::types::{Backing, Capture, DeviceInfo, Memory, Order, Space, Stream, Type};
 use std::ffi::CStr;
@@ -201,6 +201,8 @@ pub trait Backend: Send + Sync {
 
     /// Without lists or overlap. A blocking copy is linear.
     unsafe fn copy_by_driver(&self, copy: &RowCopy, order: Order) -> Result<Outcome>;
+    /// Without overlap. Its slices are rectangles, with these heights.
+    unsafe fn copy_box(&self, copy: &BoxCopy, heights: [usize; 2], stream: Stream) -> Result<Outcome>;
     /// Without overlap or repeats. On a discrete back end the rows are not pageable, and pageable lists come to at
     /// most `INLINE_LIST_BYTES`.
     unsafe fn copy_rows(&self, copy: &RowCopy, stream: Stream) -> Result;

@@ -91,6 +91,34 @@ impl List {
     }
 }
 
+/// A copy without lists, repeated at each side's slice pitch.
+#[derive(Clone, Copy, Debug)]
+pub struct BoxCopy {
+    pub first: RowCopy,
+    pub slices: usize,
+    /// Of the target and of the source.
+    pub slice_pitches: [usize; 2],
+}
+
+impl BoxCopy {
+    pub fn each_slice(self) -> impl Iterator<Item = RowCopy> {
+        let (RowCopy { target, source, .. }, [to, from]) = (self.first, self.slice_pitches);
+        (0..self.slices).map(move |slice| RowCopy {
+            target: Side { base: target.base + slice * to, ..target },
+            source: Side { base: source.base + slice * from, ..source },
+            ..self.first
+        })
+    }
+
+    /// How many rows apart each side's slices are, if that is a whole number, as the driver needs.
+    pub fn heights(&self) -> Option<[usize; 2]> {
+        let height = |side: Side, pitch: usize| {
+            pitch.is_multiple_of(side.pitch).then(|| pitch / side.pitch).filter(|&rows| rows >= self.first.rows)
+        };
+        Some([height(self.first.target, self.slice_pitches[0])?, height(self.first.source, self.slice_pitches[1])?])
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Side {
     pub base: usize,

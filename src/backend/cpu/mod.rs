@@ -24,7 +24,7 @@ use crate::request::fault::FaultSlot;
 use crate::request::groups::Grouping;
 use crate::request::image::{Corner, ImageShape, RectangleCopy};
 use crate::request::permute::Permutation;
-use crate::request::rows::{Claims, RowCopy, Side};
+use crate::request::rows::{BoxCopy, Claims, RowCopy, Side};
 use crate::request::sum_plan::PlannedSum;
 use crate::settings::settings;
 use crate::types::{Backing, Capture, DeviceInfo, Memory, Order, Space, Stream, Type, Version, new_handle};
@@ -253,6 +253,10 @@ impl Backend for Cpu {
 
     unsafe fn copy_by_driver(&self, copy: &RowCopy, order: Order) -> Result<Outcome> {
         self.copy_rows(copy, order.stream()).map(|()| Outcome::Done)
+    }
+
+    unsafe fn copy_box(&self, copy: &BoxCopy, _: [usize; 2], stream: Stream) -> Result<Outcome> {
+        copy.each_slice().try_for_each(|slice| self.copy_rows(&slice, stream)).map(|()| Outcome::Done)
     }
 
     unsafe fn copy_rows(&self, copy: &RowCopy, _: Stream) -> Result {

@@ -26,8 +26,8 @@ functions! {
     cuMemFreeAsync cuMemFreeHost cuMemFree_v2 cuMemGetAddressRange_v2 cuMemGetInfo_v2 cuMemHostAlloc
     cuMemHostGetDevicePointer_v2 cuMemHostRegister_v2 cuMemHostUnregister cuMemMap cuMemPoolCreate cuMemPoolDestroy
     cuMemPoolGetAttribute cuMemPoolSetAttribute cuMemPoolTrimTo cuMemPrefetchAsync cuMemRelease cuMemSetAccess
-    cuMemUnmap cuMemcpy cuMemcpy2DAsync_v2 cuMemcpyAsync cuMemcpy_ptds cuMemsetD2D8Async cuMemsetD32Async
-    cuMemsetD8Async cuPointerGetAttribute cuPointerGetAttributes cuStreamCreate cuStreamDestroy_v2
+    cuMemUnmap cuMemcpy cuMemcpy2DAsync_v2 cuMemcpy3DAsync_v2 cuMemcpyAsync cuMemcpy_ptds cuMemsetD2D8Async
+    cuMemsetD32Async cuMemsetD8Async cuPointerGetAttribute cuPointerGetAttributes cuStreamCreate cuStreamDestroy_v2
     cuStreamGetCaptureInfo_v2 cuStreamGetCtx cuStreamGetCtx_v2 cuStreamGetId cuStreamIsCapturing cuStreamSynchronize
     cuStreamWaitEvent cuTexObjectCreate cuTexObjectDestroy cuThreadExchangeStreamCaptureMode cuUserObjectCreate
     cuUserObjectRelease

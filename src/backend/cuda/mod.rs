@@ -25,7 +25,7 @@ use crate::request::fault::FaultSlot;
 use crate::request::groups::Grouping;
 use crate::request::image::{ImageShape, RectangleCopy};
 use crate::request::permute::Permutation;
-use crate::request::rows::{Claims, RowCopy};
+use crate::request::rows::{BoxCopy, Claims, RowCopy};
 use crate::request::sum_plan::PlannedSum;
 use crate::types::{Backing, Capture, Memory, Order, Space, Stream, Type};
 use cudarc::driver::sys::{self, CUdevice_attribute::*, CUpointer_attribute::*};
@@ -285,6 +285,10 @@ impl Backend for Cuda {
 
     unsafe fn copy_by_driver(&self, copy: &RowCopy, order: Order) -> Result<Outcome> {
         self.run_by_driver(copy, order)
+    }
+
+    unsafe fn copy_box(&self, copy: &BoxCopy, heights: [usize; 2], stream: Stream) -> Result<Outcome> {
+        rows::copy_box(copy, heights, stream)
     }
 
     unsafe fn copy_rows(&self, copy: &RowCopy, stream: Stream) -> Result {

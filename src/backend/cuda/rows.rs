@@ -9,7 +9,7 @@ use crate::backend::Outcome;
 use crate::error::Result;
 use crate::host::memory::slice;
 use crate::request::image::{Corner, RectangleCopy};
-use crate::request::rows::{Claims, RowCopy, Side};
+use crate::request::rows::{BoxCopy, Claims, RowCopy, Side};
 use crate::types::{Order, Space, Stream};
 use cudarc::driver::sys::{self, CUmemorytype::*};
 use std::ptr::null_mut;
@@ -50,6 +50,39 @@ pub unsafe fn copy_rectangle(copy: &RectangleCopy, stream: Stream) -> Result<Out
         Height: copy.rows,
     };
     outcome(cu_raw!(cuMemcpy2DAsync_v2(&description, raw_stream(stream))), "cuMemcpy2DAsync")
+}
+
+pub unsafe fn copy_box(copy: &BoxCopy, [to_height, from_height]: [usize; 2], stream: Stream) -> Result<Outcome> {
+    let RowCopy { target, source, row_bytes, rows, .. } = copy.first;
+    let kind = |side: Side| if side.space == Space::Device { CU_MEMORYTYPE_UNIFIED } else { CU_MEMORYTYPE_HOST };
+    let description = sys::CUDA_MEMCPY3D {
+        dstMemoryType: kind(target),
+        dstHost: target.base as _,
+        dstDevice: target.base as u64,
+        dstArray: null_mut(),
+        dstPitch: target.pitch,
+        dstHeight: to_height,
+        dstXInBytes: 0,
+        dstY: 0,
+        dstZ: 0,
+        dstLOD: 0,
+        srcMemoryType: kind(source),
+        srcHost: source.base as _,
+        srcDevice: source.base as u64,
+        srcArray: null_mut(),
+        srcPitch: source.pitch,
+        srcHeight: from_height,
+        srcXInBytes: 0,
+        srcY: 0,
+        srcZ: 0,
+        srcLOD: 0,
+        reserved0: null_mut(),
+        reserved1: null_mut(),
+        WidthInBytes: row_bytes,
+        Height: rows,
+        Depth: copy.slices,
+    };
+    outcome(cu_raw!(cuMemcpy3DAsync_v2(&description, raw_stream(stream))), "cuMemcpy3DAsync")
 }
 
 impl Cuda {

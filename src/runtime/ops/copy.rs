@@ -3,7 +3,8 @@
 use super::views::{self, Found};
 use crate::backend::Outcome;
 use crate::error::{Name, Result};
-use crate::request::rows::{RowCopy, Side};
+use crate::request::batch::Views;
+use crate::request::rows::{BoxCopy, RowCopy, Side};
 use crate::request::view::{Layout, View};
 use crate::runtime::context::select;
 use crate::runtime::memory::locate::Located;
@@ -77,18 +78,24 @@ pub unsafe fn copy_3d(sides: [(Pitched, usize); 2], extents: [usize; 3], order: 
     };
     let (target, source) = (find(sides[0], "dst_slice_pitch")?, find(sides[1], "src_slice_pitch")?);
     let (spaces, overlaps) = ([target.view.space, source.view.space], target.view.may_overwrite(&source.view));
+    let [to, from] = [0, 1].map(|side| Side::new(sides[side].0.address, sides[side].0.pitch, spaces[side]));
+    let (first, slice_pitches) = (RowCopy::new(to, from, extents[0], extents[1]), sides.map(|side| side.1));
+    let copy = BoxCopy { first, slices: extents[2], slice_pitches };
     Queue::run(order, &[&target.located, &source.located], |queue| {
-        // Only the driver's own copies can take pageable memory into a graph, or do without a wait to load a kernel.
-        let is_captured_pageable = queue.is_captured() && spaces.contains(&Space::Pageable);
-        if (is_captured_pageable || transfer::facts(queue).lacks_kernels) && !overlaps {
-            return (0..extents[2]).try_for_each(|slice| {
-                let [to, from] = [0, 1].map(|side| (sides[side], spaces[side])).map(|((rows, slice_pitch), space)| {
-                    Side::new(rows.address + slice * slice_pitch, rows.pitch, space)
-                });
-                transfer::copy_from(queue, source.located.home, RowCopy::new(to, from, extents[0], extents[1]), false)
-            });
+        let (facts, home) = (transfer::facts(queue), source.located.home);
+        // What is 2D after all has routes of its own.
+        let is_3d = || Views::new(target.view, Op::Assign, source.view).work().as_rows().is_none();
+        let suits_driver =
+            !overlaps && home.is_none_or(|home| home == queue.context) && facts.box_suits_driver(&copy) && is_3d();
+        let by_driver = |heights| queue.backend().copy_box(&copy, heights, queue.stream());
+        let outcome = suits_driver.then(|| copy.heights().map(by_driver)).flatten().transpose()?;
+        if !matches!(outcome, Some(Outcome::Done)) {
+            // Only the driver's own copies can take pageable memory into a graph, or do without a wait to load a kernel.
+            if ((queue.is_captured() && spaces.contains(&Space::Pageable)) || facts.lacks_kernels) && !overlaps {
+                return copy.each_slice().try_for_each(|slice| transfer::copy_from(queue, home, slice, false));
+            }
+            views::combine_across_link(queue, &target.view, Op::Assign, &source, overlaps)?;
         }
-        views::combine_across_link(queue, &target.view, Op::Assign, &source, overlaps)?;
         if queue.is_blocking() && spaces.contains(&Space::Pinned) { queue.wait() } else { Ok(()) }
     })
 }

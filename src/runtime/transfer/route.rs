@@ -2,7 +2,7 @@
 
 use super::thresholds::*;
 use crate::request::image::{Corner, RectangleCopy};
-use crate::request::rows::{MAX_ENGINE_PITCH, RowCopy};
+use crate::request::rows::{BoxCopy, MAX_ENGINE_PITCH, RowCopy};
 use crate::types::Space::{self, Device, Pageable, Pinned};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,6 +68,18 @@ impl Facts {
 
     fn pipeline_pays(&self, bytes: usize) -> bool {
         bytes >= PIPELINE_BYTES && self.threads > 1 && !self.is_captured
+    }
+
+    /// Whether the driver's 3D copy beats a kernel. Its sides are apart, in one context.
+    pub fn box_suits_driver(&self, copy: &BoxCopy) -> bool {
+        let (slice, [to, from]) = (&copy.first, copy.slice_pitches);
+        let is_faster = match (slice.target.space, slice.source.space) {
+            (Device, Pinned) | (Pinned, Device) => true,
+            (Device, Device) => slice.word_bytes() == 1 || (to | from) % 2 == 1,
+            _ => false,
+        };
+        let is_long = slice.row_bytes >= ENGINE_ROW_BYTES && slice.bytes() >= ENGINE_SLICE_BYTES;
+        self.is_discrete && is_faster && is_long && slice.as_rectangle().is_some()
     }
 
     /// Whether a copy to or from an image is better done in two halves, of which only one has the image.
@@ -170,6 +182,18 @@ pub fn choose(copy: &RowCopy, facts: &Facts) -> Route {
 mod tests {
     use super::{Route::*, *};
     use crate::request::rows::{List, Side};
+
+    #[test]
+    fn only_large_boxes_that_a_kernel_is_slow_at_go_to_the_driver() {
+        let suits = |to, from, bytes, rows| {
+            let first = RowCopy::new(Side::new(1 << 40, 2048, to), Side::new(1 << 41, 2048, from), bytes, rows);
+            let facts = Facts { is_discrete: true, ..Facts::default() };
+            facts.box_suits_driver(&BoxCopy { first, slices: 9, slice_pitches: [1 << 30; 2] })
+        };
+        assert!(suits(Device, Pinned, 1024, 64) && suits(Pinned, Device, 1024, 64) && suits(Device, Device, 1025, 64));
+        assert!(!suits(Device, Pinned, 1024, 8) && !suits(Device, Pinned, 64, 4096));
+        assert!(!suits(Device, Device, 1024, 64) && !suits(Device, Pageable, 1024, 64));
+    }
 
     #[test]
     fn each_copy_takes_its_route() {

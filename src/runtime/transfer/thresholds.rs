@@ -9,6 +9,8 @@ pub const KERNEL_ZERO_BYTES: RangeInclusive<usize> = 12 << 20..=64 << 20;
 /// Across the link, the engines win with rows this long, or with this few.
 pub const ENGINE_ROW_BYTES: usize = 512;
 pub const ENGINE_ROWS: usize = 1024;
+/// They also win a 3D copy of such rows whose slices are this large. Within the device, only if a kernel would take bytes.
+pub const ENGINE_SLICE_BYTES: usize = 64 << 10;
 /// Under this total, a kernel that reaches across the link beats a transfer followed by a kernel.
 pub const SCRATCH_FROM_BYTES: usize = 1 << 20;
 /// Scratch for a long copy is reused in parts of this size: on the device, and pinned.
