@@ -78,6 +78,17 @@ template <int E, bool Wide> struct Place {
   __device__ bool owns(int e) const { return int(slice_length - first) > int(e * stride); }
 };
 
+// Starts the whole 16-byte units of this block's slice of `vector` on their way to L2, where the hardware can.
+template <class T, class Place>
+__device__ void prefetch_slice([[maybe_unused]] const T *vector, [[maybe_unused]] const Place &place) {
+#if __CUDA_ARCH__ >= 900
+  const uint64_t begin = (reinterpret_cast<uint64_t>(vector + place.slice_start) + 15) & ~15ull;
+  const uint64_t end = reinterpret_cast<uint64_t>(vector + place.slice_start + place.slice_length) & ~15ull;
+  if (vector && end > begin)
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(begin), "r"(uint32_t(end - begin)));
+#endif
+}
+
 // A run is a stretch of adjacent records with one target.
 __device__ inline bool starts_run(const PermuteParams &p, uint64_t number) {
   return number == 0 || number >= p.count ||

@@ -98,8 +98,12 @@ template <class T, int U> __device__ void permute_out(const PermuteParams &p) {
     }
     in_long_run = begin < count && end > count;
     end = min(end, count);
-    for (uint32_t i = begin; i < end; i += U)
+    for (uint32_t i = begin; i < end; i += U) {
+      // An atomic addition that misses L2 holds up those behind it. Short vectors and floats lose by this.
+      if (sizeof(T) == 8 && p.teams == 1 && place.lane < min(end - i, U))
+        prefetch_slice(vectors[i + place.lane].data, place);
       add_records<U>(p, tables + i, vectors + i, factors + i, end - i, place.slice_start + place.first, sum);
+    }
     if (!__syncthreads_or(in_long_run)) return;
   }
 }

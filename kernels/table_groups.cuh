@@ -33,17 +33,6 @@ __device__ void find_group_ends(const Table<T, Index> *tables, uint32_t count, u
   __syncthreads();
 }
 
-// Starts the whole 16-byte units of this block's slice of `vector` on their way to L2, where the hardware can.
-template <class T, class Place>
-__device__ void prefetch_slice([[maybe_unused]] const T *vector, [[maybe_unused]] const Place &place) {
-#if __CUDA_ARCH__ >= 900
-  const uint64_t begin = (reinterpret_cast<uint64_t>(vector + place.slice_start) + 15) & ~15ull;
-  const uint64_t end = reinterpret_cast<uint64_t>(vector + place.slice_start + place.slice_length) & ~15ull;
-  if (vector && end > begin)
-    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(begin), "r"(uint32_t(end - begin)));
-#endif
-}
-
 // A thread's entries of one table. Those past the vector's end point at element 0, so that loads need no predicate.
 template <class T, int E> struct Entries {
   uint32_t source[E];

@@ -142,9 +142,9 @@ fn is_long_work(shape: &Shape, limits: &Limits) -> bool {
 }
 
 /// Many short blocks even out the multiprocessors' speeds, which gains up to a tenth. With longer vectors their tables
-/// cost more than that, and with floats their starts do. Measured on an H100.
+/// cost more than that, and with floats their starts do.
 fn longest_chunk(shape: &Shape) -> usize {
-    if shape.length <= ONE_SLICE && shape.real.bytes() == 8 { (16 << 10) / shape.length } else { usize::MAX }
+    if shape.length <= ONE_SLICE && shape.real.bytes() == 8 { (20 << 10) / shape.length } else { usize::MAX }
 }
 
 fn permute_in(shape: &Shape, limits: &Limits) -> PermuteLaunch {
