@@ -18,12 +18,16 @@ const WINDOW: usize = 256;
 const NEAR_BYTES: usize = 512 << 10;
 /// Threads that share a row each take at least this much of it.
 const SLICE_BYTES: usize = 1024;
+/// And those that share the targets take this much of them, or else they would only take cache lines from each other.
+const PART_BYTES: usize = 4096;
 
 /// Threads divide the targets and the columns, so each element takes its rows in their order.
 pub unsafe fn add_rows(sum: &RowCopy, element: Type, faults: &FaultSlot) {
     let threads = workers::threads_for(sum.bytes().saturating_mul(2).saturating_add(sum.rows * ROW_WORK));
     let slices = (sum.row_bytes / SLICE_BYTES).clamp(1, threads);
-    let (parts, len) = (1usize << (threads / slices).ilog2(), sum.row_bytes / element.bytes());
+    let target_bytes = sum.target.list.map_or(sum.rows, |list| list.limit).saturating_mul(sum.row_bytes);
+    let parts = 1usize << (threads / slices).min(target_bytes / PART_BYTES).max(1).ilog2();
+    let len = sum.row_bytes / element.bytes();
     // Neighbouring targets share a cache line.
     let shift = (256 / sum.row_bytes).max(1).ilog2();
     let [targets, sources] = [sum.target, sum.source].map(|side| side.list.map(|list| indices(&list, sum.rows)));
