@@ -231,13 +231,13 @@ mod tests {
     use crate::types::Type;
 
     #[test]
-    fn narrow_grouped_blocks_fill_the_device_once() {
+    fn narrow_grouped_blocks_fill_the_device_in_whole_waves() {
         let limits = Limits { processors: 132, shared_bytes: 99 << 10 };
-        let shape = Shape::new(Direction::Out, Type::F64, ("length", 600), ("count", 70_000)).unwrap();
+        let shape = Shape::new(Direction::Out, Type::F64, ("length", 600), ("count", 50_000)).unwrap();
         let launch = permute(&shape, &limits);
-        // A multiprocessor has threads for six such blocks, and shared memory for four.
+        // A multiprocessor has threads for six such blocks, and shared memory for four. These are two waves.
         assert_eq!((launch.threads(), launch.shared_bytes), (160, 10 << 10));
-        assert_eq!(shape.count.div_ceil(launch.chunk).div_ceil(limits.processors) % 4, 0);
+        assert_eq!(shape.count.div_ceil(launch.chunk).div_ceil(limits.processors), 8);
     }
 
     #[test]
