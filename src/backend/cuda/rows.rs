@@ -22,12 +22,13 @@ fn row_grid(rows: usize, units: &RowUnits) -> Grid {
     grid(rows * units.units, units.per_thread)
 }
 
+fn memory_type(space: Space) -> sys::CUmemorytype {
+    if space == Space::Device { CU_MEMORYTYPE_UNIFIED } else { CU_MEMORYTYPE_HOST }
+}
+
 pub unsafe fn copy_rectangle(copy: &RectangleCopy, stream: Stream) -> Result<Outcome> {
     let fields = |corner| match corner {
-        Corner::Linear { address, pitch, space: Space::Device } => {
-            (CU_MEMORYTYPE_UNIFIED, address, null_mut(), pitch, 0, 0)
-        }
-        Corner::Linear { address, pitch, .. } => (CU_MEMORYTYPE_HOST, address, null_mut(), pitch, 0, 0),
+        Corner::Linear { address, pitch, space } => (memory_type(space), address, null_mut(), pitch, 0, 0),
         Corner::Image { handle, x_bytes, y, .. } => (CU_MEMORYTYPE_ARRAY, 0, handle as sys::CUarray, 0, x_bytes, y),
     };
     let (to, from) = (fields(copy.target), fields(copy.source));
@@ -54,9 +55,8 @@ pub unsafe fn copy_rectangle(copy: &RectangleCopy, stream: Stream) -> Result<Out
 
 pub unsafe fn copy_box(copy: &BoxCopy, [to_height, from_height]: [usize; 2], stream: Stream) -> Result<Outcome> {
     let RowCopy { target, source, row_bytes, rows, .. } = copy.first;
-    let kind = |side: Side| if side.space == Space::Device { CU_MEMORYTYPE_UNIFIED } else { CU_MEMORYTYPE_HOST };
     let description = sys::CUDA_MEMCPY3D {
-        dstMemoryType: kind(target),
+        dstMemoryType: memory_type(target.space),
         dstHost: target.base as _,
         dstDevice: target.base as u64,
         dstArray: null_mut(),
@@ -66,7 +66,7 @@ pub unsafe fn copy_box(copy: &BoxCopy, [to_height, from_height]: [usize; 2], str
         dstY: 0,
         dstZ: 0,
         dstLOD: 0,
-        srcMemoryType: kind(source),
+        srcMemoryType: memory_type(source.space),
         srcHost: source.base as _,
         srcDevice: source.base as u64,
         srcArray: null_mut(),

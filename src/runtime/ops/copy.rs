@@ -9,7 +9,7 @@ use crate::request::view::{Layout, View};
 use crate::runtime::context::select;
 use crate::runtime::memory::locate::Located;
 use crate::runtime::queue::Queue;
-use crate::runtime::transfer;
+use crate::runtime::transfer::{self, BoxRoute, Facts};
 use crate::types::{Op, Order, Space};
 
 /// A pointer argument and its pitch, with their names.
@@ -82,22 +82,24 @@ pub unsafe fn copy_3d(sides: [(Pitched, usize); 2], extents: [usize; 3], order: 
     let (first, slice_pitches) = (RowCopy::new(to, from, extents[0], extents[1]), sides.map(|side| side.1));
     let copy = BoxCopy { first, slices: extents[2], slice_pitches };
     Queue::run(order, &[&target.located, &source.located], |queue| {
-        let (facts, home) = (transfer::facts(queue), source.located.home);
-        // What is 2D after all has routes of its own.
-        let is_3d = || Views::new(target.view, Op::Assign, source.view).work().as_rows().is_none();
-        let suits_driver =
-            !overlaps && home.is_none_or(|home| home == queue.context) && facts.box_suits_driver(&copy) && is_3d();
-        let by_driver = |heights| queue.backend().copy_box(&copy, heights, queue.stream());
-        let outcome = suits_driver.then(|| copy.heights().map(by_driver)).flatten().transpose()?;
-        if !matches!(outcome, Some(Outcome::Done)) {
-            // Only the driver's own copies can take pageable memory into a graph, or do without a wait to load a kernel.
-            if ((queue.is_captured() && spaces.contains(&Space::Pageable)) || facts.lacks_kernels) && !overlaps {
-                return copy.each_slice().try_for_each(|slice| transfer::copy_from(queue, home, slice, false));
-            }
-            views::combine_across_link(queue, &target.view, Op::Assign, &source, overlaps)?;
-        }
+        let is_from_peer = source.located.home.is_some_and(|home| home != queue.context);
+        run_box(queue, &copy, &target.view, &source, Facts { overlaps, is_from_peer, ..transfer::facts(queue) })?;
         if queue.is_blocking() && spaces.contains(&Space::Pinned) { queue.wait() } else { Ok(()) }
     })
+}
+
+unsafe fn run_box(queue: &Queue, copy: &BoxCopy, target: &View, source: &Found, facts: Facts) -> Result {
+    let is_3d = || Views::new(*target, Op::Assign, source.view).work().as_rows().is_none();
+    match transfer::choose_for_box(copy, &facts, is_3d) {
+        BoxRoute::Driver(heights) => match queue.backend().copy_box(copy, heights, queue.stream())? {
+            Outcome::Done => Ok(()),
+            Outcome::Refused(_) => run_box(queue, copy, target, source, Facts { driver_refused: true, ..facts }),
+        },
+        BoxRoute::Slices => {
+            copy.each_slice().try_for_each(|slice| transfer::copy_from(queue, source.located.home, slice, false))
+        }
+        BoxRoute::Views => views::combine_across_link(queue, target, Op::Assign, source, facts.overlaps),
+    }
 }
 
 /// Each side is a name for messages and an address.

@@ -21,8 +21,8 @@ use crate::error::Result;
 use crate::host::{memory::move_bytes, pages, workers};
 use crate::request::rows::{RowCopy, Side};
 use crate::types::{Order, Space};
-pub use route::Facts;
 use route::Route;
+pub use route::{BoxRoute, Facts, choose_for_box};
 
 #[inline]
 pub fn facts(queue: &Queue) -> Facts {

@@ -36,6 +36,17 @@ pub enum Route {
     NotInCapture,
 }
 
+/// The routes of a 3D copy.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BoxRoute {
+    /// The driver's call, with these `BoxCopy::heights`.
+    Driver([usize; 2]),
+    /// A route of its own for each slice.
+    Slices,
+    /// As an assignment of views.
+    Views,
+}
+
 /// What decides a route, apart from the copy.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Facts {
@@ -71,7 +82,7 @@ impl Facts {
     }
 
     /// Whether the driver's 3D copy beats a kernel. Its sides are apart, in one context.
-    pub fn box_suits_driver(&self, copy: &BoxCopy) -> bool {
+    fn box_suits_driver(&self, copy: &BoxCopy) -> bool {
         let (slice, [to, from]) = (&copy.first, copy.slice_pitches);
         let is_faster = match (slice.target.space, slice.source.space) {
             (Device, Pinned) | (Pinned, Device) => true,
@@ -178,21 +189,55 @@ pub fn choose(copy: &RowCopy, facts: &Facts) -> Route {
     }
 }
 
+/// What is 2D after all has better routes than the driver's 3D copy. `is_3d` is slow, so it is asked last.
+#[inline]
+pub fn choose_for_box(copy: &BoxCopy, facts: &Facts, is_3d: impl FnOnce() -> bool) -> BoxRoute {
+    if facts.overlaps {
+        return BoxRoute::Views;
+    }
+    let suits_driver = !facts.is_from_peer && !facts.driver_refused && facts.box_suits_driver(copy) && is_3d();
+    if let Some(heights) = suits_driver.then(|| copy.heights()).flatten() {
+        return BoxRoute::Driver(heights);
+    }
+    // Only the driver's own copies can take pageable memory into a graph, or do without a wait to load a kernel.
+    let is_pageable = copy.first.target.space == Pageable || copy.first.source.space == Pageable;
+    if (facts.is_captured && is_pageable) || facts.lacks_kernels { BoxRoute::Slices } else { BoxRoute::Views }
+}
+
 #[cfg(test)]
 mod tests {
     use super::{Route::*, *};
     use crate::request::rows::{List, Side};
 
     #[test]
-    fn only_large_boxes_that_a_kernel_is_slow_at_go_to_the_driver() {
-        let suits = |to, from, bytes, rows| {
+    fn each_box_takes_its_route() {
+        use BoxRoute::{Driver, Slices, Views};
+        let slices = |to, from, bytes, rows| {
             let first = RowCopy::new(Side::new(1 << 40, 2048, to), Side::new(1 << 41, 2048, from), bytes, rows);
-            let facts = Facts { is_discrete: true, ..Facts::default() };
-            facts.box_suits_driver(&BoxCopy { first, slices: 9, slice_pitches: [1 << 30; 2] })
+            BoxCopy { first, slices: 9, slice_pitches: [2048 * 5000, 2048 * 6000] }
         };
-        assert!(suits(Device, Pinned, 1024, 64) && suits(Pinned, Device, 1024, 64) && suits(Device, Device, 1025, 64));
-        assert!(!suits(Device, Pinned, 1024, 8) && !suits(Device, Pinned, 64, 4096));
-        assert!(!suits(Device, Device, 1024, 64) && !suits(Device, Pageable, 1024, 64));
+        let (gpu, driver) = (Facts { is_discrete: true, ..Facts::default() }, Driver([5000, 6000]));
+        let upload = slices(Device, Pinned, 1024, 64);
+        let table = [
+            (upload, gpu, driver),
+            (slices(Pinned, Device, 1024, 64), gpu, driver),
+            (slices(Device, Device, 1025, 64), gpu, driver),
+            (slices(Device, Device, 1025, 64), Facts { is_from_peer: true, ..gpu }, Views),
+            (slices(Device, Device, 1024, 64), gpu, Views),
+            (slices(Device, Pinned, 1024, 8), gpu, Views),
+            (slices(Device, Pinned, 64, 4096), gpu, Views),
+            (slices(Device, Pageable, 1024, 64), gpu, Views),
+            (slices(Device, Pageable, 1024, 64), Facts { is_captured: true, ..gpu }, Slices),
+            (BoxCopy { slice_pitches: [2048 * 5000 + 16; 2], ..upload }, gpu, Views),
+            (upload, Facts::default(), Views),
+            (upload, Facts { driver_refused: true, ..gpu }, Views),
+            (upload, Facts { driver_refused: true, lacks_kernels: true, ..gpu }, Slices),
+            (upload, Facts { overlaps: true, lacks_kernels: true, ..gpu }, Views),
+        ];
+        for (copy, facts, route) in table {
+            assert_eq!(choose_for_box(&copy, &facts, || true), route, "{:?} with {facts:?}", copy.first);
+        }
+        assert_eq!(choose_for_box(&upload, &gpu, || false), Views);
     }
 
     #[test]
