@@ -38,11 +38,11 @@ __device__ void copy_units(const ByteTile &tile, u32 count, const Team &team, u3
   }
 }
 
-__device__ inline void copy_tiles(const BatchParams &p) {
+__device__ inline void copy_tiles(const BatchParams &p, u64 tiles) {
   const Team team(p);
   wait_for_earlier_work();
   if (team.tile >= p.count) return;
-  const ByteTile tile = reinterpret_cast<const ByteTile *>(p.tiles)[team.tile];
+  const ByteTile tile = reinterpret_cast<const ByteTile *>(tiles)[team.tile];
   const u32 bytes = tile.bytes, alignment = tile.target | tile.source | bytes;
   // A warp that starts within a line of the target sends the link two short packets.
   const auto skew = [&](u64 first_target) { return bytes < SKEWED_FROM_BYTES ? 0 : u32(first_target) % 128 / 16; };

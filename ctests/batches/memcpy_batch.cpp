@@ -22,6 +22,18 @@ TEST(independent_pieces_between_all_kinds_of_memory) {
   }
 }
 
+// Up to some length, a table travels with its launch.
+TEST(every_small_count_of_pieces) {
+  for (size_t count = 1; count <= 100; count++) {
+    buffer dst = buffer_new(DEVICE, 24 * count, 0), src = buffer_new(PINNED, 24 * count, 0);
+    Copies copies;
+    for (const size_t to : shuffled(count)) copies.add(dst, 24 * to, src, 24 * random_below(count), random_size(24));
+    trying("%zu pieces", count);
+    OK(copies.run(count % 2 ? ASYNC : BLOCKING));
+    buffer_finish(&dst), buffer_finish(&src);
+  }
+}
+
 TEST(overlapping_pieces_keep_their_order) {
   for (size_t round = 0; round < rounds(300); round++) {
     const size_t bytes = round % 20 ? 16 + random_size(64 * KIB) : 2 * MIB, longest = random_size(bytes);
@@ -67,7 +79,7 @@ TEST(a_million_pieces_with_some_repeated_targets) {
 
 TEST(a_huge_piece_among_tiny_ones) {
   SKIP_UNLESS(is_full_run(), "a short run");
-  for (const place from : {DEVICE, MALLOCED}) {
+  for (const place from : {DEVICE, PINNED, MALLOCED}) {
     buffer dst = buffer_new(DEVICE, 40 * MIB, 0), src = buffer_new(from, 40 * MIB, 0);
     Copies copies;
     for (size_t i = 0; i < 100; i++) copies.add(dst, 3 * i, src, 5 * i, 3);
@@ -99,7 +111,7 @@ TEST(a_plan_is_refused_once_a_block_has_gone) {
   for (int end = 0; end < ENDS; end++) {
     trying("end %d", end);
     void *device, *host, *other;
-    OK(ucl_device_alloc(&device, 1024));
+    OK(ucl_device_alloc(&device, 1024)), OK(ucl_zero(device, 1024));
     OK(ucl_host_alloc(&host, 1024, UCL_HOST_PINNED));
     void *const dsts[] = {static_cast<char *>(device) + 512, static_cast<char *>(device) + 600};
     const void *const srcs[] = {host, host};

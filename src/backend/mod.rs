@@ -219,7 +219,8 @@ pub trait Backend: Send + Sync {
     unsafe fn permute(&self, permutation: &Permutation, stream: Stream) -> Result;
     /// The sides are the same elements or do not overlap. On a discrete back end neither is pageable.
     unsafe fn elementwise(&self, work: &Elementwise, stream: Stream) -> Result;
-    /// On a discrete back end nothing is pageable, and the pieces have the addresses that kernels use.
+    /// On a discrete back end the pieces have the addresses that kernels use, and nothing is pageable but a table that
+    /// `fits_launch`.
     unsafe fn run_table(&self, shape: &tables::Shape, table: (usize, Space), stream: Stream) -> Result;
 
     fn create_image(&self, shape: &ImageShape) -> Result<usize>;

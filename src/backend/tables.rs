@@ -2,7 +2,7 @@
 //!
 //! Pieces are cut into tiles of about the same size, so the work is balanced however unequal they are.
 
-use super::cuda::params::{BATCH_THREADS, BATCH_UNITS, ChainTile, Link, LinkAxis, divider};
+use super::cuda::params::{BATCH_THREADS, BATCH_UNITS, ChainTile, INLINE_LIST_BYTES, Link, LinkAxis, divider};
 use crate::error::Result;
 use crate::host::vec::grow;
 use crate::request::batch::reused::Reused;
@@ -48,6 +48,13 @@ pub struct Shape {
     pub bytes: usize,
 }
 
+impl Shape {
+    /// Whether the table can travel in a kernel's parameters.
+    pub fn fits_launch(&self) -> bool {
+        self.kind == Tiles::Bytes && self.tiles * size_of::<Bytes>() <= INLINE_LIST_BYTES
+    }
+}
+
 pub struct Table {
     pub shape: Shape,
     pub words: Reused<u64>,
@@ -64,7 +71,8 @@ impl Table {
         let bytes = pieces.clone().fold(0, |total: usize, piece| total.saturating_add(piece.bytes));
         // The link is only fast where neighbouring threads move neighbouring words, so short pieces get a thread a word.
         let team = team_for(bytes / 16, pieces.len(), (bytes / 16 / pieces.len()).next_power_of_two().clamp(4, 32));
-        let tile_bytes = 2 * 16 * BATCH_UNITS * team;
+        // A small batch is bound by latency, so it gets more teams with fewer rounds each.
+        let tile_bytes = (2 * 16 * BATCH_UNITS * team).min((bytes / 64).next_power_of_two().max(4096));
         let mut words = Reused::with_capacity(3 * (pieces.len() + bytes / tile_bytes))?;
         for Bytes { target, source, bytes } in pieces {
             for done in (0..(bytes + tile_bytes - 1) >> tile_bytes.ilog2()).map(|tile| tile * tile_bytes) {

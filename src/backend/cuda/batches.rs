@@ -2,9 +2,11 @@
 
 use super::Cuda;
 use super::kernels::Grid;
-use super::params::{BATCH_THREADS, BatchParams};
+use super::params::{BATCH_THREADS, BatchParams, INLINE_LIST_BYTES, InlineBatchParams};
 use crate::backend::tables::{Shape, Tiles};
 use crate::error::Result;
+use crate::host::memory::slice;
+use crate::request::batch::Bytes;
 use crate::types::{Op, Space, Stream};
 
 impl Cuda {
@@ -14,10 +16,17 @@ impl Cuda {
             Tiles::ViewCopies => ("view_copies", Op::Assign),
             Tiles::Views(op) => ("views", op),
         };
-        let table = self.device_address(table)?;
-        let (tiles, count) = (table + 8 * shape.first_tile as u64, shape.tiles as u64);
-        let params = BatchParams { table, tiles, count, team_bits: shape.team.ilog2(), op };
+        let batch = BatchParams { table: 0, tiles: 0, count: shape.tiles as u64, team_bits: shape.team.ilog2(), op };
         let blocks = (shape.tiles * shape.team).div_ceil(BATCH_THREADS as usize);
-        self.launch(("batch", kernel), Grid { blocks, threads: BATCH_THREADS, shared_bytes: 0 }, &params, stream)
+        let grid = Grid { blocks, threads: BATCH_THREADS, shared_bytes: 0 };
+        if table.1 == Space::Pageable {
+            let mut params = InlineBatchParams { batch, tiles: [0; INLINE_LIST_BYTES] };
+            let tiles = slice(table.0, shape.tiles * size_of::<Bytes>());
+            params.tiles[..tiles.len()].copy_from_slice(tiles);
+            return self.launch(("batch", "bytes_inline"), grid, &params, stream);
+        }
+        let table = self.device_address(table)?;
+        let params = BatchParams { table, tiles: table + 8 * shape.first_tile as u64, ..batch };
+        self.launch(("batch", kernel), grid, &params, stream)
     }
 }

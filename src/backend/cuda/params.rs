@@ -193,6 +193,13 @@ pub struct BatchParams {
     pub op: Op,
 }
 
+/// For a table of `Tiles::Bytes` that travels with the launch.
+#[repr(C)]
+pub struct InlineBatchParams {
+    pub batch: BatchParams,
+    pub tiles: [u8; INLINE_LIST_BYTES],
+}
+
 /// Some elements of a chain: the word of the table at which its first link is, and the number of the first element.
 #[repr(C)]
 #[derive(Clone, Copy)]

@@ -50,7 +50,8 @@ pub fn strided_kernels() -> impl Iterator<Item = (&'static str, &'static str)> {
     let others = ["16", "shifted", "zeros"].map(|unit| ("rows_strided", unit));
     let boxes = |family| ["copy_u8", "copy_u16", "copy_u32", "copy_u64"].map(|name| (family, name));
     let rows = ["rows_strided", "rows_upload", "rows_download"].into_iter().flat_map(words).chain(others);
-    rows.chain(["view_strided", "view_packed"].into_iter().flat_map(boxes)).chain([("batch", "bytes")])
+    rows.chain(["view_strided", "view_packed"].into_iter().flat_map(boxes))
+        .chain([("batch", "bytes"), ("batch", "bytes_inline")])
 }
 
 /// The family in `kernels/rows_across_link.cuh` that suits a copy, if any does.

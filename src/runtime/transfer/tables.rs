@@ -40,8 +40,11 @@ impl Tabled for Views {
 
 /// The pieces have the addresses that kernels use.
 pub unsafe fn launch(queue: &Queue, Table { shape, words }: &Table) -> Result {
-    let (mut staged, stays_on_host) = (Vec::new(), shape.bytes <= PINNED_LIST_COPY_BYTES);
-    let table = snapshot(queue, words.as_ptr() as usize, 8 * words.len(), stays_on_host, &mut staged, enqueue)?;
+    let (mut staged, mut table) = (Vec::new(), (words.as_ptr() as usize, Space::Pageable));
+    if !shape.fits_launch() {
+        let stays_on_host = shape.bytes <= PINNED_LIST_COPY_BYTES;
+        table = snapshot(queue, table.0, 8 * words.len(), stays_on_host, &mut staged, enqueue)?;
+    }
     queue.backend().run_table(shape, table, queue.stream())
 }
 

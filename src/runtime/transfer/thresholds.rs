@@ -57,6 +57,8 @@ pub const MAPPED_BLOCK_BYTES: usize = 4 << 20;
 /// A piece of a batch this large takes far longer than a launch, and gets its single call's route.
 pub const LONE_PIECE_BYTES: usize = ENGINE_DEVICE_BYTES;
 pub const LONE_PAGEABLE_BYTES: usize = 8 << 20;
+/// Across the link, the engines gain more on a plain copy this large than a call of its own costs.
+pub const LONE_PINNED_BYTES: usize = 2 << 20;
 /// On the host, shorter pieces are copied sooner than they are found to be independent.
 pub const SHARED_PIECE_BYTES: usize = 256;
 

@@ -8,8 +8,8 @@ use crate::request::batch::levels::levels;
 use crate::request::batch::tangles::{Access, Tangles};
 use crate::runtime::context::Context;
 use crate::runtime::memory::regions::Regions;
-use crate::runtime::transfer::thresholds::{LONE_PAGEABLE_BYTES, LONE_PIECE_BYTES};
-use crate::types::Space::{Device, Pageable};
+use crate::runtime::transfer::thresholds::{LONE_PAGEABLE_BYTES, LONE_PIECE_BYTES, LONE_PINNED_BYTES};
+use crate::types::Space::{Device, Pageable, Pinned};
 
 /// In the order in which a level takes them: those that wait for the stream come last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -52,6 +52,7 @@ impl<P: Job> Entry<P> {
             _ if !home.is_some_and(|home| home.abilities.is_discrete) => (Way::Host, LONE_PIECE_BYTES),
             (Device, Pageable) => (Way::Upload, LONE_PAGEABLE_BYTES),
             (Pageable, Device) => (Way::Download, LONE_PAGEABLE_BYTES),
+            (Device, Pinned) | (Pinned, Device) if self.piece.as_bytes().is_some() => (Way::Kernel, LONE_PINNED_BYTES),
             (Device, _) | (_, Device) => (Way::Kernel, LONE_PIECE_BYTES),
             _ => (Way::Host, LONE_PIECE_BYTES),
         };
