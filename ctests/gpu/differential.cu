@@ -123,14 +123,21 @@ CHILD(replays_cudas_calls) {
   tally.conclude(true);
 }
 
+static bool is_for_the_override(const Scenario &s) {
+  return !s.fills && s.src == HEAP && s.dst == CUDA_MALLOC && s.shape.rows == 1 && s.shape.row_bytes >= MIB &&
+         s.capturer == NOBODY;
+}
+
 TEST(the_override_changes_no_outcome) {
   seed_random(first_seed());
   Stage stage;
   const SharedFile file;
   std::ofstream stock(SharedFile::newest());
-  for (size_t round = 0, count = rounds(300); round < count; round++) {
+  // Few scenarios have a copy that the override takes, so it goes on to find some.
+  for (size_t round = 0, count = rounds(300), uploads = 0; round < count || uploads < 10; round++) {
     const Scenario s(first_seed() + 9'000'000 + round);
-    if (!stage.can_play(s)) continue;
+    if (!stage.can_play(s) || (round >= count && !is_for_the_override(s))) continue;
+    uploads += is_for_the_override(s);
     const Outcome cuda = stage.play<CudaCalls>(s, SHORT_GATE);
     stock << s.seed << ' ' << digest(cuda) << ' ' << cuda.works() << ' ' << cuda.waited << std::endl;
   }

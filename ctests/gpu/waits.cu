@@ -42,10 +42,10 @@ static void check_copies_and_zeroing() {
   char *device = device_memory(32 * MIB), *pinned;
   std::vector<char> pageable(16 * MIB);
   CUDA(cudaMallocHost(&pinned, 16 * MIB));
-  const Rectangle shapes[] = {
+  const Box shapes[] = {
       {4, 1, 4, 4},       {1001, 1, 1001, 1001}, {4 * KIB, 1, 4 * KIB, 4 * KIB}, {8 * MIB, 1, 8 * MIB, 8 * MIB},
       {12, 3000, 24, 16}, {256, 2048, 512, 512}, {9001, 100, 9100, 9003}};
-  for (const Rectangle &shape : shapes)
+  for (const Box &shape : shapes)
     for (char *other : {device + 16 * MIB, pinned, pageable.data()}) {
       trying("%zu x %zu bytes, to and from %s memory", shape.rows, shape.row_bytes,
              other == pinned            ? "pinned"
@@ -54,7 +54,7 @@ static void check_copies_and_zeroing() {
       expect_no_more_waiting_than_cuda([&](auto calls) { return calls.copy(device, other, shape); });
       expect_no_more_waiting_than_cuda([&](auto calls) { return calls.copy(other, device + 1, shape); });
       if (other != pageable.data())
-        expect_no_more_waiting_than_cuda([&](auto calls) { return calls.zero(other, shape); });
+        expect_no_more_waiting_than_cuda([&](auto calls) { return calls.fill(other, 0, shape); });
     }
 }
 
@@ -110,7 +110,7 @@ template <class Calls> static bool waits_for_staging(const Queued &queued, bool 
   std::vector<char> host(48 * MIB), sent(BYTES), received(BYTES);
   random_bytes(sent.data(), BYTES);
   const Calls on_held = {streams().held, false}, on_idle = {streams().idle, false};
-  const auto line = [](size_t bytes) { return Rectangle{bytes, 1, bytes, bytes}; };
+  const auto line = [](size_t bytes) { return Box{bytes, 1, bytes, bytes}; };
   const auto upload = [&] { CUDA(on_idle.copy(device + 48 * MIB, sent.data(), line(BYTES))); };
   const auto download = [&] { CUDA(on_idle.copy(received.data(), device + 48 * MIB, line(BYTES))); };
   // The driver makes its own staging on first use, which waits.

@@ -1,4 +1,4 @@
-// One copy or zeroing, with who makes it, on which stream, and what else goes on. It depends only on its seed.
+// One copy or fill, with who makes it, on which stream, and what else goes on. It depends only on its seed.
 #pragma once
 #include "calls.cuh"
 #include "memory_kinds.cuh"
@@ -21,9 +21,10 @@ struct Scenario {
   cudaStreamCaptureMode mode;
   // Whether an unrelated stream stands at a gate.
   bool holds_a_stream;
-  bool zeroes, syncs;
+  bool fills, syncs;
+  char fill_value;
   Kind dst, src;
-  Rectangle shape;
+  Box shape;
   size_t dst_offset, src_offset;
   Blocks blocks;
   bool are_pinned;
@@ -38,9 +39,9 @@ struct Scenario {
     holds_a_stream = random_below(3) == 0;
     // Only a sync shows that work has been queued behind the gate.
     syncs = !captures && (holds_a_stream || random_below(2));
-    zeroes = random_below(4) == 0;
+    fills = random_below(4) == 0, fill_value = random_below(2) ? char(random_bits()) : 0;
     do dst = random_kind();
-    while (zeroes && is_pageable(dst));
+    while (fills && is_pageable(dst));
     src = random_kind();
     choose_shape(), choose_blocks();
   }
@@ -50,9 +51,9 @@ struct Scenario {
                              *const streams[] = {"blocking", "legacy stream", "per-thread stream",
                                                  "non-blocking stream"};
     std::ostringstream text;
-    text << "seed " << seed << ": " << shape.rows << " x " << shape.row_bytes << " B of " << name_of(dst) << " +"
-         << dst_offset << " from ";
-    zeroes ? text << "zeros" : text << name_of(src) << " +" << src_offset;
+    text << "seed " << seed << ": " << (shape.is_batch ? "a batch of " : "") << shape.slices << " x " << shape.rows
+         << " x " << shape.row_bytes << " B of " << name_of(dst) << " +" << dst_offset << " from ";
+    fills ? text << "bytes of " << int(fill_value) : text << name_of(src) << " +" << src_offset;
     text << ", " << callers[caller] << ", " << streams[stream];
     if (capturer) text << (capturer == CALLER ? ", in a " : ", beside a ") << name_of(mode) << " capture";
     if (holds_a_stream) text << ", beside a held stream";
@@ -85,7 +86,19 @@ private:
       *pitch = shape.row_bytes + (random_below(3) ? random_size(300) : 0);
     const size_t most_rows = OPERAND_BYTES / std::max(shape.dst_pitch, shape.src_pitch);
     shape.rows = is_linear ? 1 : random_size(std::min<size_t>(most_rows, 4096));
+    if (!fills && !is_linear && random_below(2)) choose_batch_or_slices(most_rows);
     dst_offset = random_offset(shape.reach(shape.dst_pitch)), src_offset = random_offset(shape.reach(shape.src_pitch));
+  }
+
+  // CUDA takes no batch on the legacy stream, or into a graph.
+  void choose_batch_or_slices(size_t most_rows) {
+    shape.is_batch = CUDA_HAS_BATCHES && stream >= PER_THREAD && capturer != CALLER && random_below(2);
+    if (shape.is_batch) {
+      shape.rows = std::min<size_t>(shape.rows, 200);
+    } else {
+      shape.rows = (shape.rows + 1) / 2, shape.slice_rows = shape.rows + random_below(3);
+      shape.slices = std::min(1 + random_size(40), most_rows / shape.slice_rows);
+    }
   }
 
   // Now and then there are enough of them, or one is large enough, for a pool to give memory back.

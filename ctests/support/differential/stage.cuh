@@ -61,10 +61,11 @@ public:
   // What the scenario that was played last should have left.
   std::vector<char> model(const Scenario &s) const {
     std::vector<char> bytes(dst_contents(s), dst_contents(s) + dst_.window_bytes());
-    for (size_t row = 0; row < s.shape.rows; row++)
-      for (size_t i = 0; i < s.shape.row_bytes; i++)
-        bytes[dst_.lead() + row * s.shape.dst_pitch + i] =
-            s.zeroes ? 0 : src_contents(s)[src_.lead() + row * s.shape.src_pitch + i];
+    for (size_t slice = 0; slice < s.shape.slices; slice++)
+      for (size_t row = slice * s.shape.slice_rows; row < slice * s.shape.slice_rows + s.shape.rows; row++)
+        for (size_t i = 0; i < s.shape.row_bytes; i++)
+          bytes[dst_.lead() + row * s.shape.dst_pitch + i] =
+              s.fills ? s.fill_value : src_contents(s)[src_.lead() + row * s.shape.src_pitch + i];
     bytes.insert(bytes.end(), src_contents(s), src_contents(s) + src_.window_bytes());
     return bytes;
   }
@@ -82,15 +83,16 @@ private:
       return !error;
     };
     const auto write = [&](void *dst) {
-      succeeds(s.zeroes ? calls.zero(dst, s.shape) : calls.copy(dst, src_.data(), s.shape));
+      succeeds(s.fills ? calls.fill(dst, s.fill_value, s.shape) : calls.copy(dst, src_.data(), s.shape));
     };
     void *temporary;
     if (s.blocks != TEMPORARY) {
       write(dst_.data());
     } else if (succeeds(calls.allocate_on_stream(&temporary, s.block_bytes))) {
       write(temporary);
-      succeeds(
-          calls.copy(dst_.data(), temporary, {s.shape.row_bytes, s.shape.rows, s.shape.dst_pitch, s.shape.dst_pitch}));
+      Box onward = s.shape;
+      onward.src_pitch = onward.dst_pitch;
+      succeeds(calls.copy(dst_.data(), temporary, onward));
       succeeds(calls.free_on_stream(temporary));
     }
     for (void *&block : blocks)
