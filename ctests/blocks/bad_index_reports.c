@@ -99,8 +99,8 @@ TEST(allocation_free_and_destroy_leave_it) {
     OK(ucl_device_alloc_async(&block, bytes, NULL)), OK(ucl_device_free_async(block, NULL));
   }
   for (int i = 0; i < 100; i++) OK(ucl_host_alloc(&block, KIB, UCL_HOST_PINNED)), OK(ucl_host_free(block));
-  OK(ucl_device_alloc(&block, KIB)), OK(ucl_device_resize(&block, 5 * MIB, UCL_RESIZE_KEEP)),
-      OK(ucl_device_free(block));
+  OK(ucl_device_alloc(&block, KIB)), OK(ucl_zero(block, KIB));
+  OK(ucl_device_resize(&block, 5 * MIB, UCL_RESIZE_KEEP)), OK(ucl_device_free(block));
   OK(ucl_stream_create(&stream, UCL_STREAM_BLOCKING)), OK(ucl_stream_destroy(stream));
   OK(ucl_image_alloc(&image, UCL_TYPE_U8, 1, 64, 64)), OK(ucl_image_free(image));
   OK(ucl_tensor_create(&tensor, &shape, 0, true)), OK(ucl_tensor_reserve(tensor, 5 * MIB)),

@@ -119,6 +119,7 @@ TEST(pageable_pieces_are_refused_in_a_capture_but_a_3d_copy_is_not) {
 }
 
 TEST(downloads_to_pinned_memory_do_not_block) {
+  SKIP_UNLESS(is_pooling(), "without a pool, freeing scratch waits");
   const cudaStream_t stream = new_stream();
   buffer dst = buffer_new(PINNED, 64 * KIB, 0), src = buffer_new(DEVICE, 64 * KIB, 0);
   const Copies copies = {{dst.data, dst.data + 100}, {src.data, src.data + 100}, {100, 100}};

@@ -11,6 +11,7 @@ static void compute(const Array &array, char value) {
 }
 
 TEST(first_and_later_copies_queue_behind_kernels_without_waiting) {
+  SKIP_UNLESS(!is_under_compute_sanitizer(), "judges waits");
   for (size_t bytes : {size_t(8), 64 * KIB, 64 * KIB + 1, 24 * MIB}) {
     Array input(bytes), output(bytes), input_staging(bytes), output_staging(bytes);
     for (char evaluation : {1, 2}) {

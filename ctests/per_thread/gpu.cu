@@ -36,10 +36,11 @@ TEST(a_capture_of_the_per_thread_stream_takes_stream_0) {
 
 // A call on the legacy stream would wait for the gate.
 TEST(per_thread_calls_pass_a_held_blocking_stream) {
+  SKIP_UNLESS(!is_under_compute_sanitizer(), "judges waits");
   warm_up();
   const uclmem::Stream held;
   Bytes bytes(4 * KIB);
-  Gate gate(held);
+  Gate gate(held, 20);
   for (const auto zero : {per_thread.cuda_zero, per_thread.zero, per_thread.zero_async}) {
     fill_on(cudaStreamPerThread, bytes.data(), bytes.size(), 5);
     CHECK(per_thread.first_byte(bytes) == 5);

@@ -93,6 +93,8 @@ ucl_pool_stats pool_stats(ucl_memory memory) {
 
 bool is_pooling(void) { return strstr(ucl_describe(), "UCL_POOL: on"); }
 
+bool is_under_compute_sanitizer(void) { return getenv("NV_SANITIZER_INJECTION_PORT_BASE"); }
+
 void poll_default_stream(void) {
   ucl_event event;
   OK(ucl_event_create(&event)), OK(ucl_event_record(event, NULL));
