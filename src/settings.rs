@@ -173,9 +173,12 @@ fn size(text: &str) -> Option<Size> {
         .map(|bytes| Size::Bytes(bytes as usize))
 }
 
+/// compute-sanitizer sets this for its program.
+pub const COMPUTE_SANITIZER_VARIABLE: &str = "NV_SANITIZER_INJECTION_PORT_BASE";
+
 /// Whether compute-sanitizer, Valgrind's memcheck or AddressSanitizer is watching. A pool would hide bugs from them.
 fn is_under_checker(lookup: impl Fn(&str) -> Option<String>) -> bool {
-    lookup("NV_SANITIZER_INJECTION_PORT_BASE").is_some()
+    lookup(COMPUTE_SANITIZER_VARIABLE).is_some()
         || lookup("LD_PRELOAD").is_some_and(|libraries| libraries.contains("vgpreload_memcheck"))
         // SAFETY: the name ends in NUL, and the result is only compared.
         || !unsafe { libc::dlsym(libc::RTLD_DEFAULT, c"__asan_init".as_ptr()) }.is_null()

@@ -286,12 +286,10 @@ CHILD(quit_with_live_statics) {
 }
 
 TEST(failures_are_explained_and_take_geryons_exit) {
-  SKIP_UNLESS(!is_under_compute_sanitizer(), "runs children");
   CHECK(run_child("copy_too_much", "") == GERYON_EXIT_CODE && strstr(child_output(), "uclmem: ucl_memcpy"));
   CHECK(run_child("allocate_with_no_back_end", "UCL_BACKEND=abacus") == 0 && strstr(child_output(), "abacus"));
 }
 
 TEST(static_containers_are_freed_quietly) {
-  SKIP_UNLESS(!is_under_compute_sanitizer(), "runs children");
   CHECK(run_child("quit_with_live_statics", "UCL_LEAK_REPORT=on") == 0 && !strstr(child_output(), "uclmem:"));
 }

@@ -166,7 +166,6 @@ CHILD(free_after_main) {
 }
 
 TEST(a_static_vector_frees_its_twin_after_main) {
-  SKIP_UNLESS(!is_under_compute_sanitizer(), "runs children");
   CHECK(run_child("free_after_main", "") == 0 && strstr(child_output(), "freed"));
 }
 
@@ -183,7 +182,6 @@ CHILD(allocate_too_much) {
 CHILD(start_without_cublas) { cublas_can_start = false, CUDA_Lock::init(); }
 
 TEST(a_failure_aborts_with_its_reason) {
-  SKIP_UNLESS(!is_under_compute_sanitizer(), "runs children");
   CHECK(run_child("copy_too_much", "") == 128 + SIGABRT && strstr(child_output(), "ucl_memcpy_async"));
   CHECK(run_child("allocate_too_much", "") == 128 + SIGABRT && strstr(child_output(), "ucl_device_alloc"));
   CHECK(run_child("start_without_cublas", "") == 128 + SIGABRT && strstr(child_output(), "cublasCreate"));

@@ -98,3 +98,9 @@ TEST(a_profiler_sees_each_call_as_a_range) {
   CHECK(run_child("makes_a_good_call_and_a_bad_one", "NVTX_INJECTION64_PATH=\"${PROGRAM%/*}/libprofiler.so\"") == 0);
   CHECK(strstr(child_output(), "<ucl_device_sync><ucl_zero>"));
 }
+
+TEST(compute_sanitizer_is_not_loaded_through_nvtx) {
+  CHECK(run_child("makes_a_good_call_and_a_bad_one", "NVTX_INJECTION64_PATH=\"${PROGRAM%/*}/libprofiler.so\" "
+                                                     "NV_SANITIZER_INJECTION_PORT_BASE=49152 UCL_CHECK=on") == 0);
+  CHECK(!strstr(child_output(), "<ucl_"));
+}

@@ -73,7 +73,7 @@ ucl_pool_stats pool_stats(ucl_memory memory);
 ucl_pool *device_pool(void);
 /* False under a memory checker. Each block then comes from the driver, and is not uclmem's once it is freed. */
 bool is_pooling(void);
-/* Under it, a child that starts CUDA hangs, and CUDA's own calls wait for kernels that they would otherwise pass. */
+/* Under it, CUDA's own calls wait for kernels that they would otherwise pass. */
 bool is_under_compute_sanitizer(void);
 /* Waits for the default stream with calls that do not report a bad index. */
 void poll_default_stream(void);

@@ -211,7 +211,6 @@ CHILD(starts_flushing) { check_modes(FLUSHING); }
 CHILD(starts_rounding_upward) { check_modes(UPWARD); }
 
 TEST(the_floating_point_mode_does_not_matter) {
-  SKIP_UNLESS(!is_under_compute_sanitizer(), "runs children");
   CHECK(run_child("starts_flushing", "") == 0);
   CHECK(run_child("starts_rounding_upward", "") == 0);
 }

@@ -7,8 +7,9 @@ use crate::backend::cuda::platform::{CudaPlatform, Probe};
 use crate::error::{Error, Result, failures, require};
 use crate::host::float_mode::StandardFloatMode;
 use crate::host::{fork, heap, workers};
-use crate::settings::{BackendChoice, is_checking, settings};
+use crate::settings::{BackendChoice, COMPUTE_SANITIZER_VARIABLE, is_checking, settings};
 use std::cell::Cell;
+use std::env::var_os;
 use std::io::Write;
 use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
@@ -30,9 +31,11 @@ const ON_GPU: u8 = 1;
 const FORKED: u8 = 2;
 static STATE: AtomicU8 = AtomicU8::new(ON_HOST);
 
-/// Whether a profiler is attached, which it does to NVTX through this variable, or the checking mode is on.
-static IS_WATCHED: LazyLock<bool> =
-    LazyLock::new(|| is_checking() || std::env::var_os("NVTX_INJECTION64_PATH").is_some());
+/// A profiler attaches to NVTX through the first variable. So does compute-sanitizer, which has no use for ranges. In a
+/// child of `popen` or `system`, which it does not follow, a range would load it, and `cuInit` would wait for it for ever.
+static IS_PROFILED: LazyLock<bool> =
+    LazyLock::new(|| var_os("NVTX_INJECTION64_PATH").is_some() && var_os(COMPUTE_SANITIZER_VARIABLE).is_none());
+static IS_WATCHED: LazyLock<bool> = LazyLock::new(|| is_checking() || *IS_PROFILED);
 
 thread_local! {
     /// What the checking mode has found during this call. Has no destructor, so it works in static destructors too.
@@ -85,12 +88,16 @@ static AT_LOAD: extern "C" fn() = {
 
 #[cold]
 fn begin_watched_call(name: &str) {
-    nvtx::range_push!("{name}");
+    if *IS_PROFILED {
+        nvtx::range_push!("{name}");
+    }
 }
 
 #[cold]
 fn end_watched_call(result: Result) -> Result {
-    nvtx::range_pop!();
+    if *IS_PROFILED {
+        nvtx::range_pop!();
+    }
     result.and(FINDING.take().map_or(Ok(()), |finding| Err(ManuallyDrop::into_inner(finding))))
 }
 

@@ -16,6 +16,7 @@ pub type Code = u32;
 pub const SUCCESS: Code = 0;
 pub const INVALID_VALUE: Code = 1;
 pub const OUT_OF_MEMORY: Code = 2;
+const DEINITIALIZED: Code = 4;
 pub const STUB_LIBRARY: Code = 34;
 pub const NO_DEVICE: Code = 100;
 pub const INVALID_DEVICE: Code = 101;
@@ -165,15 +166,16 @@ fn failure(code: Code, function: Name) -> Error {
     // SAFETY: that is the function's signature. It gives a static string, or null for a code that it does not know.
     let text = unsafe {
         find(declared, Function::cuGetErrorString).map(|describe| describe(code, &mut text));
-        if text.is_null() { c"unknown error" } else { CStr::from_ptr(text) }
+        let fallback = if code == DEINITIALIZED { c"the driver has shut down" } else { c"unknown error" };
+        if text.is_null() { fallback } else { CStr::from_ptr(text) }
     };
     DriverError::Failed { function, code, text: text.to_string_lossy().into() }.into()
 }
 
 /// Whether a failure says that the context or the driver has gone. Others, such as a kernel's fault, say nothing of that.
 pub fn is_gone(code: Code) -> bool {
-    // Those without a name are: not initialised, deinitialised, invalid context and context destroyed.
-    matches!(code, INVALID_VALUE | 3 | 4 | 201 | INVALID_HANDLE | 709)
+    // Those without a name are: not initialised, invalid context and context destroyed.
+    matches!(code, INVALID_VALUE | 3 | DEINITIALIZED | 201 | INVALID_HANDLE | 709)
 }
 
 pub fn raw_stream(stream: Stream) -> sys::CUstream {
