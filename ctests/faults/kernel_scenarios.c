@@ -162,6 +162,8 @@ SCENARIO(memset_and_3d_copy, 0) {
   char *arrays = device_arrays();
   STEP(ucl_memset_2d(arrays, 16, 7, 8, 4));
   STEP(ucl_memcpy_3d(arrays, 16, 64, sample, 8, 24, 4, 3, 2));
+  /* Too many rows for the driver's call. */
+  STEP(ucl_memcpy_3d(arrays, 2, 72, sample, 2, 80, 1, 35, 2));
   STEP(ucl_device_free(arrays));
 }
 

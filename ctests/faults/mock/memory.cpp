@@ -61,7 +61,24 @@ struct Corner {
   }
 };
 
+// Half of a CUDA_MEMCPY3D, in linear memory and without offsets.
+struct BoxCorner {
+  size_t offsets[4];
+  int type;
+  Handle host, device, array, reserved;
+  size_t pitch, height;
+
+  Handle row(size_t slice, size_t number) const {
+    return (type == HOST ? host : device) + (slice * height + number) * pitch;
+  }
+};
+
 } // namespace
+
+struct Box {
+  BoxCorner source, target;
+  size_t row_bytes, rows, slices;
+};
 
 struct Rectangle {
   Corner source, target;
@@ -162,6 +179,14 @@ ENTRY(CALL_COPY, cuMemcpy2DAsync_v2, const Rectangle *rectangle, Handle stream) 
   BEGIN(cuMemcpy2DAsync_v2);
   for (size_t row = 0; row < rectangle->rows; row++)
     copy(rectangle->target.row(row), rectangle->source.row(row), rectangle->row_bytes, stream);
+  return SUCCESS;
+}
+
+ENTRY(CALL_COPY, cuMemcpy3DAsync_v2, const Box *box, Handle stream) {
+  BEGIN(cuMemcpy3DAsync_v2);
+  for (size_t slice = 0; slice < box->slices; slice++)
+    for (size_t row = 0; row < box->rows; row++)
+      copy(box->target.row(slice, row), box->source.row(slice, row), box->row_bytes, stream);
   return SUCCESS;
 }
 

@@ -91,7 +91,7 @@ pub unsafe fn copy_3d(sides: [(Pitched, usize); 2], extents: [usize; 3], order: 
 unsafe fn run_box(queue: &Queue, copy: &BoxCopy, target: &View, source: &Found, facts: Facts) -> Result {
     let is_3d = || Views::new(*target, Op::Assign, source.view).work().as_rows().is_none();
     match transfer::choose_for_box(copy, &facts, is_3d) {
-        BoxRoute::Driver(heights) => match queue.backend().copy_box(copy, heights, queue.stream())? {
+        BoxRoute::Driver(heights) => match transfer::box_by_driver(queue, copy, heights)? {
             Outcome::Done => Ok(()),
             Outcome::Refused(_) => run_box(queue, copy, target, source, Facts { driver_refused: true, ..facts }),
         },

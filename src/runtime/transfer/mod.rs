@@ -19,7 +19,7 @@ use super::queue::Queue;
 use crate::backend::Outcome;
 use crate::error::Result;
 use crate::host::{memory::move_bytes, pages, workers};
-use crate::request::rows::{RowCopy, Side};
+use crate::request::rows::{BoxCopy, RowCopy, Side};
 use crate::types::{Order, Space};
 use route::Route;
 pub use route::{BoxRoute, Facts, choose_for_box};
@@ -51,6 +51,15 @@ pub unsafe fn zero(queue: &Queue, copy: RowCopy, is_mapped: bool) -> Result {
 /// As `copy`, but asynchronous even in a blocking call. The routes that have steps get this for them.
 pub unsafe fn enqueue(queue: &Queue, copy: RowCopy) -> Result {
     run(queue, copy, facts(queue), None)
+}
+
+/// `BoxRoute::Driver`. It keeps the order for pageable memory as `follow` does, and leaves any wait for pinned memory out.
+pub unsafe fn box_by_driver(queue: &Queue, copy: &BoxCopy, heights: [usize; 2]) -> Result<Outcome> {
+    let spaces = [copy.first.target.space, copy.first.source.space];
+    let waits = queue.is_blocking() && spaces[1] == Space::Pageable;
+    waits.then(|| queue.wait()).transpose()?;
+    let outcome = queue.backend().copy_box(copy, heights, queue.stream())?;
+    if waits { queue.wait() } else { queue.finish_with_pageable(spaces) }.map(|()| outcome)
 }
 
 /// For the override, which may launch no kernel. Waits for the stream before and after. False if it has done nothing.

@@ -81,16 +81,19 @@ impl Facts {
         bytes >= PIPELINE_BYTES && self.threads > 1 && !self.is_captured
     }
 
-    /// Whether the driver's 3D copy beats a kernel. Its sides are apart, in one context.
+    /// Whether the driver's 3D copy is the fastest. Its sides are apart, in one context.
     fn box_suits_driver(&self, copy: &BoxCopy) -> bool {
         let (slice, [to, from]) = (&copy.first, copy.slice_pitches);
+        let is_long = slice.row_bytes >= ENGINE_ROW_BYTES && slice.bytes() >= ENGINE_SLICE_BYTES;
         let is_faster = match (slice.target.space, slice.source.space) {
-            (Device, Pinned) | (Pinned, Device) => true,
-            (Device, Device) => slice.word_bytes() == 1 || (to | from) % 2 == 1,
+            (Device, Pinned) | (Pinned, Device) => is_long,
+            (Device, Device) => is_long && (slice.word_bytes() == 1 || (to | from) % 2 == 1),
+            (Device, Pageable) | (Pageable, Device) => {
+                slice.rows * copy.slices <= DRIVER_ROWS && slice.bytes() * copy.slices < PIPELINE_BYTES
+            }
             _ => false,
         };
-        let is_long = slice.row_bytes >= ENGINE_ROW_BYTES && slice.bytes() >= ENGINE_SLICE_BYTES;
-        self.is_discrete && is_faster && is_long && slice.as_rectangle().is_some()
+        self.is_discrete && is_faster && slice.as_rectangle().is_some()
     }
 
     /// Whether a copy to or from an image is better done in two halves, of which only one has the image.
@@ -227,6 +230,8 @@ mod tests {
             (slices(Device, Pinned, 1024, 8), gpu, Views),
             (slices(Device, Pinned, 64, 4096), gpu, Views),
             (slices(Device, Pageable, 1024, 64), gpu, Views),
+            (slices(Pageable, Device, 100, 7), gpu, driver),
+            (slices(Pageable, Pinned, 100, 7), gpu, Views),
             (slices(Device, Pageable, 1024, 64), Facts { is_captured: true, ..gpu }, Slices),
             (BoxCopy { slice_pitches: [2048 * 5000 + 16; 2], ..upload }, gpu, Views),
             (upload, Facts::default(), Views),
