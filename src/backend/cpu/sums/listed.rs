@@ -3,14 +3,16 @@
 use super::arithmetic::{add_row, for_columns, for_type, prefetch_row, stretches, update};
 use super::{AHEAD, ROW_WORK};
 use crate::backend::cpu::rows::indices;
+use crate::host::memory::{slice, slice_mut};
 use crate::host::workers;
 use crate::request::fault::{Fault, FaultSlot};
 use crate::request::indices::Indices;
 use crate::request::number::Wide;
 use crate::request::rows::{RowCopy, Side};
 use crate::types::Type;
+use half::{bf16, f16};
 use multiversion::multiversion;
-use std::ops::Range;
+use std::ops::{AddAssign, Range};
 
 /// How many rows' addresses are found at once.
 const WINDOW: usize = 256;
@@ -20,13 +22,19 @@ const NEAR_BYTES: usize = 512 << 10;
 const SLICE_BYTES: usize = 1024;
 /// And those that share the targets take this much of them, or else they would only take cache lines from each other.
 const PART_BYTES: usize = 4096;
+/// One thread adds shorter rows to near targets sooner than several pick out their own.
+const SHARED_ROW_BYTES: usize = 256;
+/// A shorter row in half precision is added sooner than it is widened into a buffer.
+const WIDENED_HALVES: usize = 12;
 
 /// Threads divide the targets and the columns, so each element takes its rows in their order.
 pub unsafe fn add_rows(sum: &RowCopy, element: Type, faults: &FaultSlot) {
     let threads = workers::threads_for(sum.bytes().saturating_mul(2).saturating_add(sum.rows * ROW_WORK));
     let slices = (sum.row_bytes / SLICE_BYTES).clamp(1, threads);
     let target_bytes = sum.target.list.map_or(sum.rows, |list| list.limit).saturating_mul(sum.row_bytes);
-    let parts = 1usize << (threads / slices).min(target_bytes / PART_BYTES).max(1).ilog2();
+    let is_shared = target_bytes > NEAR_BYTES || sum.row_bytes >= SHARED_ROW_BYTES;
+    let most_parts = if is_shared { target_bytes / PART_BYTES } else { 1 };
+    let parts = 1usize << (threads / slices).min(most_parts).max(1).ilog2();
     let len = sum.row_bytes / element.bytes();
     // Neighbouring targets share a cache line.
     let shift = (256 / sum.row_bytes).max(1).ilog2();
@@ -148,8 +156,20 @@ unsafe fn scatter<W: Wide, const IS_HALF: bool>(
 
 #[inline(always)]
 unsafe fn add_columns<W: Wide, const IS_HALF: bool>(element: Type, [to, from]: [usize; 2], columns: &Range<usize>) {
+    if IS_HALF && columns.len() < WIDENED_HALVES {
+        let place = [to, from].map(|row| row + columns.start * element.bytes());
+        return match element {
+            Type::F16 => add_each::<f16>(place, columns.len()),
+            _ => add_each::<bf16>(place, columns.len()),
+        };
+    }
     for (column, len) in stretches(columns) {
         let offset = column * element.bytes();
         update::<W, IS_HALF>(element, to + offset, len, |sums| add_row::<W, IS_HALF>(sums, element, from + offset));
     }
+}
+
+#[inline(always)]
+unsafe fn add_each<T: Copy + AddAssign>([to, from]: [usize; 2], len: usize) {
+    slice_mut::<T>(to, len).iter_mut().zip(slice(from, len)).for_each(|(sum, &term)| *sum += term);
 }
