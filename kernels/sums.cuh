@@ -1,6 +1,6 @@
 // Adds rows to their targets with atomic additions.
 //
-// A warp takes 32 rows, and up to 32 units of each. It first sums those of its rows that share a target, so no address
+// A tile is 32 rows, and up to 32 units of each. A warp first sums those of its rows that share a target, so no address
 // takes more than one addition for 32 rows, however few targets there are.
 #pragma once
 #include "rows.cuh"
@@ -22,6 +22,17 @@ template <class T, int N, class W> __device__ void add_by_exchange(u64 address, 
   }
 }
 
+// An addition without a reply. In these kernels atomicAdd gets one, though nothing reads it.
+#define REDUCE(T, type, constraint)                                                                                    \
+  __device__ inline void reduce(u64 address, T value) {                                                                \
+    asm volatile("red.global.add." type " [%0], %1;" ::"l"(address), constraint(value) : "memory");                    \
+  }
+REDUCE(u32, "u32", "r")
+REDUCE(u64, "u64", "l")
+REDUCE(f32, "f32", "f")
+REDUCE(f64, "f64", "d")
+#undef REDUCE
+
 template <class T, int L> __device__ void add_atomically(u64 address, const Lanes<Wide<T>, L> &sum) {
 #if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1201
   constexpr bool has_packs = true;
@@ -41,12 +52,11 @@ template <class T, int L> __device__ void add_atomically(u64 address, const Lane
     else
       ADD_PACK(".v4.f32");
 #undef ADD_PACK
-  } else if constexpr ((sizeof(T) >= 4 && !is_word<T>) || (has_packs && is_half<T>)) {
-    using Atomic = std::conditional_t<std::is_same_v<T, u64>, unsigned long long, T>;
-    // Only an addition that is known to be global needs no reply.
-    auto *targets = static_cast<Atomic *>(__cvta_global_to_generic(address));
+  } else if constexpr (sizeof(T) >= 4 && !is_word<T>) {
 #pragma unroll
-    for (int k = 0; k < L; k++) atomicAdd(targets + k, Atomic(sum.at[k]));
+    for (int k = 0; k < L; k++) reduce(address + k * sizeof(T), sum.at[k]);
+  } else if constexpr (has_packs && is_half<T>) {
+    atomicAdd(static_cast<T *>(__cvta_global_to_generic(address)), T(sum.at[0]));
   } else {
     constexpr int N = L == 1 ? 1 : 4 / sizeof(T);
 #pragma unroll
@@ -77,24 +87,27 @@ struct WarpRows {
   }
 };
 
-template <class T, int L> __device__ void add_rows(const RowsParams &p) {
+template <class T, int L> __device__ void add_rows(const AtomicSumParams &params) {
   using Unit = Lanes<T, L>;
+  const RowsParams &p = params.sum;
   __shared__ WarpRows of_warps[SUM_THREADS / 32];
   WarpRows &rows = of_warps[threadIdx.x / 32];
   const u64 warp = (u64(blockIdx.x) * SUM_THREADS + threadIdx.x) / 32, slices = (p.units + 31) / 32;
-  const u64 group = slices == 1 ? warp : warp / slices, first_unit = (warp - group * slices) * 32;
+  const u64 tile = warp >> params.warp_bits;
+  const u64 group = slices == 1 ? tile : tile / slices, first_unit = (tile - group * slices) * 32;
   const u32 lane = threadIdx.x % 32, width = p.units - first_unit < 32 ? p.units - first_unit : 32;
+  const u32 first_round = u32(warp - (tile << params.warp_bits));
   wait_for_earlier_work();
-  rows.find(p, group * 32 + lane, lane, first_unit == 0);
+  rows.find(p, group * 32 + lane, lane, first_unit == 0 && first_round == 0);
 
   // The units of all 32 rows are numbered in one sequence, so every lane has work at any width.
   const u32 reciprocal = 65536 / width + 1;
 #pragma unroll 1
-  for (u32 round = 0; round < width; round += TERMS_AT_ONCE) {
+  for (u32 round = first_round; round < width; round += TERMS_AT_ONCE << params.warp_bits) {
     const auto place = [&](u32 n, u32 &row, u64 &offset) {
-      const u32 number = (round + n) * 32 + lane;
+      const u32 own_round = round + (n << params.warp_bits), number = own_round * 32 + lane;
       row = number * reciprocal >> 16, offset = (first_unit + (number - row * width)) * sizeof(Unit);
-      return round + n < width && rows.peers[row];
+      return own_round < width && rows.peers[row];
     };
     Unit firsts[TERMS_AT_ONCE] = {};
     u32 row;

@@ -125,6 +125,22 @@ TEST(every_type_in_elements_and_in_packs_with_hot_targets) {
   }
 }
 
+// The more rows there are, the fewer warps share 32 of them, and the more threads share the targets.
+TEST(sums_of_every_magnitude) {
+  const ElementType type = described(UCL_TYPE_U32);
+  for (size_t count = 1000; count <= (is_full_run() ? 256'000 : 4000); count *= 2) {
+    const size_t size = type.bytes * (17 + random_below(24));
+    trying("%zu x %zu", count, size);
+    const Indexed to(random_below(Indexed::PATTERNS), count, UCL_TYPE_I32, 0, DEVICE);
+    buffer dst = buffer_new(DEVICE, to.blocks * size, 0), src = buffer_new(DEVICE, count * size, 0);
+    const ucl_blocks blocks = {size, count, to.indices, to.blocks, nullptr, 0, UCL_TYPE_I32, 0};
+    OK(add_as(ASYNC, dst.data, src.data, blocks, type.id));
+    for (size_t at = 0; at < count * size; at += type.bytes)
+      apply_to_element(type, dst.model + to.positions[at / size] * size + at % size, UCL_OP_ADD, type, src.model + at);
+    buffer_finish(&dst), buffer_finish(&src);
+  }
+}
+
 TEST(copy_plans_from_long_device_lists) {
   for (int pairing = 0; pairing < Indexed::PATTERNS * Indexed::PATTERNS; pairing++) {
     const size_t count = pairing == 6 && is_full_run() ? 300'000 : 12 * (400 + random_below(600));

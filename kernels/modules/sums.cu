@@ -5,11 +5,11 @@
 #include "entry_point.cuh"
 
 #define SUM(T)                                                                                                         \
-  KERNEL(sum_atomic_##T, SUM_THREADS, 4, RowsParams, add_rows<T, 1>(p))                                                \
+  KERNEL(sum_atomic_##T, SUM_THREADS, LOADING_BLOCKS, AtomicSumParams, add_rows<T, 1>(p))                              \
   KERNEL(sum_planned_##T, SUM_THREADS, LOADING_BLOCKS, SumParams, add_planned<T, 1>(p))                                \
   KERNEL(sum_planned_##T##_packs, SUM_THREADS, 4, SumParams, add_planned<Packed<T>, pack_lanes<T>>(p))
 #define SUM_WITH_ATOMIC_PACKS(T)                                                                                       \
-  SUM(T) KERNEL(sum_atomic_##T##_packs, SUM_THREADS, 3, RowsParams, add_rows<Packed<T>, pack_lanes<T>>(p))
+  SUM(T) KERNEL(sum_atomic_##T##_packs, SUM_THREADS, 3, AtomicSumParams, add_rows<Packed<T>, pack_lanes<T>>(p))
 
 SUM_WITH_ATOMIC_PACKS(u8)
 SUM_WITH_ATOMIC_PACKS(u16)

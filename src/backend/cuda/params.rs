@@ -231,6 +231,13 @@ pub struct LinkAxis {
     pub source: i64,
 }
 
+#[repr(C)]
+pub struct AtomicSumParams {
+    pub sum: RowsParams,
+    /// A tile is shared by 2 to this power of warps, which take its rounds in turn.
+    pub warp_bits: u32,
+}
+
 /// See `request::sum_plan::PlannedSum`.
 #[repr(C)]
 pub struct SumParams {

@@ -38,9 +38,11 @@ impl Cuda {
         // Other types have no atomic addition of several elements, and the link carries none.
         let has_packs = (element.bytes() <= 2 || element == Type::F32) && sum.target.space == Space::Device;
         let (kernel, units) = sum_units(element, sum.row_bytes, has_packs && sum.word_bytes() == PACK_BYTES);
-        let params = self.rows_params(sum, &RowUnits { kernel, units, per_thread: 1, alignment: 0 })?;
-        let warps = sum.rows.div_ceil(WARP) * units.div_ceil(WARP);
-        self.launch(("sum_atomic", kernel), grid(warps * WARP), &params, stream)
+        let tiles = sum.rows.div_ceil(WARP) * units.div_ceil(WARP);
+        let warp_bits = tuning::sum_warp_bits(tiles, units.min(WARP), &self.limits);
+        let sum = self.rows_params(sum, &RowUnits { kernel, units, per_thread: 1, alignment: 0 })?;
+        let params = AtomicSumParams { sum, warp_bits };
+        self.launch(("sum_atomic", kernel), grid((tiles * WARP) << warp_bits), &params, stream)
     }
 
     pub(super) unsafe fn launch_planned_sum(&self, sum: &PlannedSum, stream: Stream) -> Result {

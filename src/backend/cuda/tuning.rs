@@ -54,6 +54,12 @@ pub fn strided_kernels() -> impl Iterator<Item = (&'static str, &'static str)> {
         .chain([("batch", "bytes"), ("batch", "bytes_inline")])
 }
 
+/// See `AtomicSumParams`. A warp's rounds follow one another, so tiles are shared until there are warps to fill the device.
+pub fn sum_warp_bits(tiles: usize, rounds: usize, limits: &Limits) -> u32 {
+    const WARPS_PER_PROCESSOR: usize = 32;
+    (WARPS_PER_PROCESSOR * limits.processors / tiles).clamp(1, rounds.next_power_of_two()).ilog2()
+}
+
 /// The family in `kernels/rows_across_link.cuh` that suits a copy, if any does.
 pub fn link_family(copy: &RowCopy) -> Option<&'static str> {
     let family = if copy.source.space == Space::Pinned { "rows_upload" } else { "rows_download" };
