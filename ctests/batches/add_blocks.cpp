@@ -108,21 +108,23 @@ TEST(random_copies_with_every_kind_of_list) {
   for (size_t round = 0; round < rounds(800); round++) random_round(round, false);
 }
 
+static void check_scatter_sum(int call, ElementType type, int pattern, size_t count, size_t size) {
+  trying("call %d: %zu x %zu of type %d, pattern %d", call, count, size, type.id, pattern);
+  const Indexed to(pattern, count, UCL_TYPE_I32, 0, DEVICE);
+  buffer dst = buffer_new(DEVICE, to.blocks * size, 0), src = buffer_new(DEVICE, count * size, 0);
+  make_exact(dst, type, 0), make_exact(src, type, count);
+  const ucl_blocks blocks = {size, count, to.indices, to.blocks, nullptr, 0, UCL_TYPE_I32, 0};
+  OK(add_as(call, dst.data, src.data, blocks, type.id));
+  for (size_t at = 0; at < count * size; at += type.bytes)
+    apply_to_element(type, dst.model + to.positions[at / size] * size + at % size, UCL_OP_ADD, type, src.model + at);
+  buffer_finish(&dst), buffer_finish(&src);
+}
+
 TEST(every_type_in_elements_and_in_packs_with_hot_targets) {
-  const std::vector<ElementType> types = modelled_types();
-  for (size_t round = 0; round < 4 * types.size(); round++) {
-    const ElementType type = types[round / 4];
-    const size_t count = 1500, size = round % 2 ? 16 * 35 : 3 * type.bytes;
-    trying("round %zu", round);
-    const Indexed to(Indexed::HOT, count, UCL_TYPE_I32, 0, DEVICE);
-    buffer dst = buffer_new(DEVICE, to.blocks * size, 0), src = buffer_new(DEVICE, count * size, 0);
-    make_exact(dst, type, 0), make_exact(src, type, count);
-    const ucl_blocks blocks = {size, count, to.indices, to.blocks, nullptr, 0, UCL_TYPE_I32, 0};
-    OK(add_as(round & 2 ? PLAN_ASYNC : ASYNC, dst.data, src.data, blocks, type.id));
-    for (size_t at = 0; at < count * size; at += type.bytes)
-      apply_to_element(type, dst.model + to.positions[at / size] * size + at % size, UCL_OP_ADD, type, src.model + at);
-    buffer_finish(&dst), buffer_finish(&src);
-  }
+  for (const ElementType type : modelled_types())
+    for (const int call : {ASYNC, PLAN_ASYNC})
+      for (const size_t size : {3 * type.bytes, size_t(16 * 35)})
+        check_scatter_sum(call, type, Indexed::HOT, 1500, size);
 }
 
 // The more rows there are, the fewer warps share 32 of them, and the more threads share the targets.
@@ -130,14 +132,7 @@ TEST(sums_of_every_magnitude) {
   const ElementType type = described(UCL_TYPE_U32);
   for (size_t count = 1000; count <= (is_full_run() ? 256'000 : 4000); count *= 2) {
     const size_t size = type.bytes * (17 + random_below(24));
-    trying("%zu x %zu", count, size);
-    const Indexed to(random_below(Indexed::PATTERNS), count, UCL_TYPE_I32, 0, DEVICE);
-    buffer dst = buffer_new(DEVICE, to.blocks * size, 0), src = buffer_new(DEVICE, count * size, 0);
-    const ucl_blocks blocks = {size, count, to.indices, to.blocks, nullptr, 0, UCL_TYPE_I32, 0};
-    OK(add_as(ASYNC, dst.data, src.data, blocks, type.id));
-    for (size_t at = 0; at < count * size; at += type.bytes)
-      apply_to_element(type, dst.model + to.positions[at / size] * size + at % size, UCL_OP_ADD, type, src.model + at);
-    buffer_finish(&dst), buffer_finish(&src);
+    check_scatter_sum(ASYNC, type, random_below(Indexed::PATTERNS), count, size);
   }
 }
 
