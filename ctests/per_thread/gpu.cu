@@ -40,7 +40,7 @@ TEST(per_thread_calls_pass_a_held_blocking_stream) {
   warm_up();
   const uclmem::Stream held;
   Bytes bytes(4 * KIB);
-  Gate gate(held, 20);
+  Gate gate(held);
   for (const auto zero : {per_thread.cuda_zero, per_thread.zero, per_thread.zero_async}) {
     fill_on(cudaStreamPerThread, bytes.data(), bytes.size(), 5);
     CHECK(per_thread.first_byte(bytes) == 5);
