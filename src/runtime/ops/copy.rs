@@ -83,8 +83,7 @@ pub unsafe fn copy_3d(sides: [(Pitched, usize); 2], extents: [usize; 3], order: 
     let copy = BoxCopy { first, slices: extents[2], slice_pitches };
     Queue::run(order, &[&target.located, &source.located], |queue| {
         let is_from_peer = source.located.home.is_some_and(|home| home != queue.context);
-        run_box(queue, &copy, &target.view, &source, Facts { overlaps, is_from_peer, ..transfer::facts(queue) })?;
-        if queue.is_blocking() && spaces.contains(&Space::Pinned) { queue.wait() } else { Ok(()) }
+        run_box(queue, &copy, &target.view, &source, Facts { overlaps, is_from_peer, ..transfer::facts(queue) })
     })
 }
 
@@ -98,7 +97,11 @@ unsafe fn run_box(queue: &Queue, copy: &BoxCopy, target: &View, source: &Found, 
         BoxRoute::Slices => {
             copy.each_slice().try_for_each(|slice| transfer::copy_from(queue, source.located.home, slice, false))
         }
-        BoxRoute::Views => views::combine_across_link(queue, target, Op::Assign, source, facts.overlaps),
+        BoxRoute::Views => {
+            views::combine_across_link(queue, target, Op::Assign, source, facts.overlaps)?;
+            let has_pinned = [target.space, source.view.space].contains(&Space::Pinned);
+            if queue.is_blocking() && has_pinned { queue.wait() } else { Ok(()) }
+        }
     }
 }
 

@@ -53,13 +53,10 @@ pub unsafe fn enqueue(queue: &Queue, copy: RowCopy) -> Result {
     run(queue, copy, facts(queue), None)
 }
 
-/// `BoxRoute::Driver`. It keeps the order for pageable memory as `follow` does, and leaves any wait for pinned memory out.
+/// `BoxRoute::Driver`.
 pub unsafe fn box_by_driver(queue: &Queue, copy: &BoxCopy, heights: [usize; 2]) -> Result<Outcome> {
-    let spaces = [copy.first.target.space, copy.first.source.space];
-    let waits = queue.is_blocking() && spaces[1] == Space::Pageable;
-    waits.then(|| queue.wait()).transpose()?;
-    let outcome = queue.backend().copy_box(copy, heights, queue.stream())?;
-    if waits { queue.wait() } else { queue.finish_with_pageable(spaces) }.map(|()| outcome)
+    let start = || queue.backend().copy_box(copy, heights, queue.stream());
+    in_order(queue, &copy.first, Route::Driver, queue.is_blocking(), start)
 }
 
 /// For the override, which may launch no kernel. Waits for the stream before and after. False if it has done nothing.
@@ -86,20 +83,39 @@ unsafe fn run(queue: &Queue, copy: RowCopy, facts: Facts, peer: Option<&'static 
     }
 }
 
-unsafe fn follow(route: Route, queue: &Queue, copy: RowCopy, facts: Facts, peer: Option<&'static Context>) -> Result {
-    let (backend, spaces) = (queue.backend(), [copy.target.space, copy.source.space]);
+/// Adds the waits that a route leaves out, and that the manual promises for the spaces of `copy`.
+#[inline]
+fn in_order(
+    queue: &Queue,
+    copy: &RowCopy,
+    route: Route,
+    is_blocking: bool,
+    start: impl FnOnce() -> Result<Outcome>,
+) -> Result<Outcome> {
+    let spaces @ [target, source] = [copy.target.space, copy.source.space];
     let is_ordered_by_route = matches!(route, Route::Host | Route::BlockingDriver | Route::HostLists | Route::Unpack);
-    let waits = facts.is_blocking && !is_ordered_by_route && spaces != [Space::Device; 2];
+    let waits = is_blocking && !is_ordered_by_route && spaces != [Space::Device; 2];
     // As the driver does, in case earlier work is still writing the source.
-    if waits && spaces[1] == Space::Pageable {
+    if waits && source == Space::Pageable {
         queue.wait()?;
     }
+    let outcome = start()?;
+    match outcome {
+        Outcome::Done if waits && target != Space::Pageable => queue.wait()?,
+        Outcome::Done if route == Route::Driver => queue.finish_with_pageable(spaces)?,
+        _ => {}
+    }
+    Ok(outcome)
+}
+
+unsafe fn follow(route: Route, queue: &Queue, copy: RowCopy, facts: Facts, peer: Option<&'static Context>) -> Result {
+    let (backend, spaces) = (queue.backend(), [copy.target.space, copy.source.space]);
     let (again, done) = (|copy| run(queue, copy, facts, peer), |result: Result| result.map(|()| Outcome::Done));
-    let outcome = match route {
+    let start = || match route {
         Route::Cpu => done(backend.copy_rows(&copy, queue.stream())),
         Route::Memmove => {
             move_bytes(copy.target.base, copy.source.base, copy.row_bytes);
-            return Ok(());
+            Ok(Outcome::Done)
         }
         Route::Host => done(queue.wait().and_then(|()| copy_from(&Queue::host(), None, copy, facts.overlaps))),
         Route::Driver => backend.copy_by_driver(&copy, Order::On(queue.stream())),
@@ -115,12 +131,7 @@ unsafe fn follow(route: Route, queue: &Queue, copy: RowCopy, facts: Facts, peer:
         Route::Peer => peer::by_driver(queue, peer.unwrap_or(queue.context), &copy),
         Route::PeerByHost => done(peer::by_way_of_host(queue, peer.unwrap_or(queue.context), copy, enqueue)),
     };
-    let Outcome::Refused(cause) = outcome? else {
-        if route == Route::Driver {
-            queue.finish_with_pageable(spaces)?;
-        }
-        return if waits && spaces[0] != Space::Pageable { queue.wait() } else { Ok(()) };
-    };
+    let Outcome::Refused(cause) = in_order(queue, &copy, route, facts.is_blocking, start)? else { return Ok(()) };
     let facts = match route {
         Route::Pipeline | Route::Packed => Facts { lacks_staging: true, ..facts },
         _ => Facts { driver_refused: true, ..facts },
