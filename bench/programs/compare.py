@@ -5,6 +5,7 @@ import csv
 import importlib.util
 import os
 import re
+import statistics
 import subprocess
 import sys
 import time
@@ -69,14 +70,29 @@ def pvfmm(program: str, launch: Launch) -> Timings:
     return {"pvfmm: fmm_cheb": (time.perf_counter() - start, str(re.findall(r"Relative.*", text)[-1]))}
 
 
+def in_turns(program: Callable[[Launch], Timings], launcher: str, runs: int) -> tuple[list[Timings], list[Timings]]:
+    """The stock runs and the override's. They take turns at going first, so that a host that drifts favours neither."""
+    stock: list[Timings] = []
+    ours: list[Timings] = []
+    sides = [(stock, []), (ours, [launcher])]
+    for _ in range(runs):
+        for timings, launch in sides:
+            timings.append(program(launch))
+        sides.reverse()
+    return stock, ours
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("bin", type=Path, help="the bin folder of a developer's build")
     parser.add_argument("--lammps", help="a stock lmp with the GPU package")
     parser.add_argument("--pvfmm", help="a stock fmm_cheb, built for CUDA")
     parser.add_argument("--filter", default="", help="a regular expression for the programs' names")
+    parser.add_argument("--runs", type=int, default=3, help="how many runs of each program a median is of")
     parser.add_argument("--csv", type=Path, help="write every timing there")
     options = parser.parse_args()
+    if options.runs < 1:
+        parser.error("--runs must be 1 or more")
     launcher, native = (str(options.bin.resolve() / name) for name in ("uclmem-run", "stock_jobs"))
     programs: dict[str, Callable[[Launch], Timings] | None] = {
         "native": partial(own_jobs, [native]),
@@ -84,28 +100,30 @@ def main() -> int:
         "lammps": options.lammps and partial(lammps, launcher, options.lammps),
         "pvfmm": options.pvfmm and partial(pvfmm, options.pvfmm),
     }
-    for package in ("torch", "cupy", "jax"):
-        command = [sys.executable, str(Path(__file__).with_name("jobs.py")), package]
-        programs[package] = partial(own_jobs, command) if importlib.util.find_spec(package) else None
+    for name, package in {"torch": "torch", "checkpoint": "safetensors", "cupy": "cupy", "jax": "jax"}.items():
+        command = [sys.executable, str(Path(__file__).with_name("jobs.py")), name]
+        programs[name] = partial(own_jobs, command) if importlib.util.find_spec(package) else None
 
     rows, failures = [["job", "stock_ms", "override_ms"]], 0
     print(f"{'job':<66}{'stock ms':>11}{'override ms':>13}{'ratio':>8}")
     for name, program in programs.items():
         if not re.search(options.filter, name):
             continue
+        if not program:
+            print(f"{name}: absent")
+            continue
         try:
-            stock, ours = (program([]), program([launcher])) if program else ({}, {})
+            stock, ours = in_turns(program, launcher, options.runs)
         except ChildProcessError as error:
             failures += 1
             print(error)
             continue
-        if not program:
-            print(f"{name}: absent")
-        for job, (seconds, result) in stock.items():
-            our_seconds, our_result = ours[job]
-            failures += our_result != result
+        for job in stock[0]:
+            seconds, our_seconds = (statistics.median(run[job][0] for run in runs) for runs in (stock, ours))
+            differs = len({run[job][1] for run in stock + ours}) > 1
+            failures += differs
             rows.append([job, f"{seconds * 1e3:.5g}", f"{our_seconds * 1e3:.5g}"])
-            verdict = "" if our_result == result else "  THE RESULTS DIFFER"
+            verdict = "  THE RESULTS DIFFER" if differs else ""
             print(f"{job:<66}{rows[-1][1]:>11}{rows[-1][2]:>13}{seconds / our_seconds:>8.2f}{verdict}", flush=True)
     if options.csv:
         with options.csv.open("w", newline="") as file:

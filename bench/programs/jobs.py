@@ -38,17 +38,22 @@ def measure(
     print(name, statistics.median(seconds[1:] or seconds), describe(result), sep="\t", flush=True)
 
 
+def finished(tensors: Iterable[Array]) -> Iterable[Array]:
+    import torch
+
+    torch.cuda.synchronize()
+    return tensors
+
+
+def sums(tensors: Iterable[Array]) -> str:
+    import torch
+
+    return digest(each.flatten().view(torch.int32).sum().cpu() for each in tensors)
+
+
 def torch_jobs() -> None:
-    import safetensors.torch
     import torch
     import torchvision
-
-    def finished(result: Iterable[Array]) -> Iterable[Array]:
-        torch.cuda.synchronize()
-        return result
-
-    def sums(tensors: Iterable[Array]) -> str:
-        return digest(each.flatten().view(torch.int32).sum().cpu() for each in tensors)
 
     torch.manual_seed(1)
     torch.zeros(1, device="cuda")
@@ -65,11 +70,24 @@ def torch_jobs() -> None:
 
     with torch.device("cuda"):
         resnet = torchvision.models.resnet50().half().eval().requires_grad_(False).to(memory_format=torch.channels_last)
-        transformer = torchvision.models.vit_b_16()
     images = RANDOM.random((256, 3, 224, 224), np.float32)
     measure(
         "PyTorch: ResNet-50 in f16 on 256 NumPy images", lambda: [resnet(torch.from_numpy(images).cuda().half()).cpu()]
     )
+    matrix = torch.rand(4096, 4096, device="cuda")
+    measure("PyTorch: matrix products alone", lambda: finished([matrix @ matrix for _ in range(10)]), sums)
+    measure("PyTorch: training with workers, pinned memory and a graph", training(), rounds=3)
+
+
+def checkpoint_jobs() -> None:
+    """In a heap that other jobs have used, a save takes one of two times a quarter apart, even without uclmem."""
+    import safetensors.torch
+    import torch
+    import torchvision
+
+    torch.manual_seed(1)
+    with torch.device("cuda"):
+        transformer = torchvision.models.vit_b_16()
 
     def save_and_load() -> Iterable[Array]:
         torch.save(transformer.state_dict(), file := io.BytesIO())
@@ -84,9 +102,6 @@ def torch_jobs() -> None:
             lambda: finished(safetensors.torch.load_file(file.name, "cuda").values()),
             sums,
         )
-    matrix = torch.rand(4096, 4096, device="cuda")
-    measure("PyTorch: matrix products alone", lambda: finished([matrix @ matrix for _ in range(10)]), sums)
-    measure("PyTorch: training with workers, pinned memory and a graph", training(), rounds=3)
 
 
 def training() -> Callable[[], list[float]]:
@@ -141,4 +156,4 @@ def jax_jobs() -> None:
 
 
 if __name__ == "__main__":
-    {"torch": torch_jobs, "cupy": cupy_jobs, "jax": jax_jobs}[sys.argv[1]]()
+    {"torch": torch_jobs, "checkpoint": checkpoint_jobs, "cupy": cupy_jobs, "jax": jax_jobs}[sys.argv[1]]()
