@@ -61,7 +61,13 @@ struct Sampler {
   void sample() {
     // Short batches are the ones that a busy host disturbs, and they are cheap to repeat.
     if (samples.size() >= 3 && spent > (samples.size() < 9 ? TOTAL_US : SHORT_TOTAL_US)) return;
-    const double us = run_batch();
+    double us = run_batch();
+    if (us < BATCH_US / 8) { // A cost that only early calls pay, such as a pool's growth, ended the calibration.
+      calibrate();
+      samples.clear();
+      spent = 0;
+      us = run_batch();
+    }
     spent += us;
     samples.push_back(us / double(batch) / contender.jobs);
   }
