@@ -100,9 +100,10 @@ def main() -> int:
         "lammps": options.lammps and partial(lammps, launcher, options.lammps),
         "pvfmm": options.pvfmm and partial(pvfmm, options.pvfmm),
     }
-    for name, package in {"torch": "torch", "checkpoint": "safetensors", "cupy": "cupy", "jax": "jax"}.items():
+    needs = {"torch": ["torch"], "checkpoint": ["torch", "safetensors"], "cupy": ["cupy"], "jax": ["jax"]}
+    for name, packages in needs.items():
         command = [sys.executable, str(Path(__file__).with_name("jobs.py")), name]
-        programs[name] = partial(own_jobs, command) if importlib.util.find_spec(package) else None
+        programs[name] = partial(own_jobs, command) if all(map(importlib.util.find_spec, packages)) else None
 
     rows, failures = [["job", "stock_ms", "override_ms"]], 0
     print(f"{'job':<66}{'stock ms':>11}{'override ms':>13}{'ratio':>8}")
